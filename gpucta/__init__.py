@@ -1,0 +1,23 @@
+"""Optimal Data Analysis and Classification Tree Analysis."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each public name is imported on first use, so that a job pays only for the libraries that it needs.
+_HOMES = {
+    "UserError": "gpucta.errors",
+    "run_program": "gpucta.program.run",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpucta' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

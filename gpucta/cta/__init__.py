@@ -1,0 +1,1 @@
+"""Classification Tree Analysis: how it chooses splits, prunes and enumerates."""

@@ -1,0 +1,66 @@
+"""The numbers that one analysis works on."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from gpucta.settings import Label
+from gpucta_kernels.arrays import Array, Codes, Floats, Ints
+
+
+class Variable(Struct, frozen=True):
+    """How a column is coded.
+
+    With `levels`, the value i stands for `levels[i]`: they are the categories, or the steps of an
+    ordered scale. Without, values stand for themselves. A categorical variable always has levels.
+    """
+
+    name: str
+    categorical: bool = False
+    levels: tuple[Label, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """Rows of the source that are not in a Sample."""
+
+    missing: int = 0  # They lack a class, a weight or a group, whether or not they are excluded too.
+    excluded: int = 0
+    excluded_and_lacking: tuple[int, ...] = ()  # For each attribute, the excluded rows that lack it; or empty.
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows that passed every filter and have a target and a weight."""
+
+    attributes: tuple[Variable, ...]
+    x: Floats  # (attributes, rows), C order. NaN is missing; nothing is infinite.
+    target: Variable  # Its levels are the classes, in ascending order. A numeric target has none.
+    y: Array  # int32 indices of the classes, or float64 values of a numeric target.
+    weights: Floats | None = None  # Finite and above 0.
+    weight_name: str | None = None
+    group: Variable | None = None  # GEN, or the groups that cross-validation keeps together.
+    groups: Codes | None = None
+    repeats: Ints | None = None  # TABLE: how many observations each row stands for.
+    dropped: Dropped = field(default_factory=Dropped)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.levels or ()
+
+    def take(self, rows: Array) -> Self:
+        """The sample of these row numbers, with every variable coded as before."""
+        return replace(
+            self,
+            x=np.take(self.x, rows, axis=1),
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            repeats=None if self.repeats is None else self.repeats[rows],
+            dropped=Dropped(),
+        )

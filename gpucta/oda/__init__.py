@@ -1,0 +1,1 @@
+"""One attribute: its rule, leave-one-out, significance and performance figures."""

@@ -1,0 +1,113 @@
+"""The confusion table, and every figure that follows from one."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from gpucta_kernels.arrays import Array, Floats
+
+
+class Confusion(Struct, frozen=True):
+    """Counts, or total weights, by actual class (rows) and predicted class (columns).
+
+    Figures are percentages. One that would divide by zero is None.
+    """
+
+    cells: tuple[tuple[int | float, ...], ...]
+
+    @classmethod
+    def of(cls, cells: Array | Sequence[Sequence[float]]) -> Self:
+        return cls(tuple(map(tuple, np.asarray(cells).tolist())))
+
+    @classmethod
+    def tally(cls, actual: Array, predicted: Array, classes: int, weights: Array | None = None) -> Self:
+        cells = np.bincount(actual * classes + predicted, weights, minlength=classes * classes)
+        return cls.of(cells.reshape(classes, classes))
+
+    @property
+    def actual(self) -> tuple[float, ...]:
+        return tuple(map(sum, self.cells))
+
+    @property
+    def predicted(self) -> tuple[float, ...]:
+        return tuple(map(sum, zip(*self.cells, strict=True)))
+
+    @property
+    def total(self) -> float:
+        return sum(self.actual)
+
+    @property
+    def correct(self) -> float:
+        return sum(row[i] for i, row in enumerate(self.cells))
+
+    @property
+    def pac(self) -> float | None:
+        return _percent(self.correct, self.total)
+
+    @property
+    def sensitivities(self) -> tuple[float | None, ...]:
+        return tuple(_percent(self.cells[i][i], total) for i, total in enumerate(self.actual))
+
+    @property
+    def predictive_values(self) -> tuple[float | None, ...]:
+        return tuple(_percent(self.cells[i][i], total) for i, total in enumerate(self.predicted))
+
+    @property
+    def mean_sensitivity(self) -> float | None:
+        return _mean(self.sensitivities)
+
+    @property
+    def mean_predictive_value(self) -> float | None:
+        return _mean(self.predictive_values)
+
+    @property
+    def ess(self) -> float | None:
+        return _above_chance(self.mean_sensitivity, len(self.cells))
+
+    @property
+    def esp(self) -> float | None:
+        return _above_chance(self.mean_predictive_value, len(self.cells))
+
+
+class Performance(Struct, frozen=True):
+    """How a model classified some rows: by count and, if they have weights, by weight."""
+
+    counts: Confusion
+    weighted: Confusion | None = None
+
+    @classmethod
+    def tally(cls, actual: Array, predicted: Array, classes: int, weights: Floats | None = None) -> Self:
+        weighted = None if weights is None else Confusion.tally(actual, predicted, classes, weights)
+        return cls(Confusion.tally(actual, predicted, classes), weighted)
+
+    @property
+    def main(self) -> Confusion:
+        """The table that models are judged by: its ESS is the WESS when there are weights."""
+        return self.weighted or self.counts
+
+
+def distance(ess: float | None, endpoints: int) -> float | None:
+    """D: how many more effects of the same strength a perfect model would need."""
+    return 100 * endpoints / ess - endpoints if ess is not None and ess > 0 else None
+
+
+def strength(effect: float) -> str:
+    """The field's words for an ESS or ESP."""
+    grades = ((75, "strong"), (50, "relatively strong"), (25, "moderate"))
+    return next((words for least, words in grades if round(effect, 1) >= least), "relatively weak")
+
+
+def _percent(part: float, whole: float) -> float | None:
+    return 100 * part / whole if whole else None
+
+
+def _mean(figures: Sequence[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) / len(known) if len(known) == len(figures) else None
+
+
+def _above_chance(mean: float | None, classes: int) -> float | None:
+    # Rounding turns the residue of an exact zero into 0.0, for which D is undefined.
+    return None if mean is None else round((mean * classes - 100) / (classes - 1), 12) + 0.0

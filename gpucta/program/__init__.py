@@ -1,0 +1,1 @@
+"""The .pgm command language: its grammar and its interpreter."""

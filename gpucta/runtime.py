@@ -1,0 +1,77 @@
+"""Where and how a job runs. Nothing here changes an answer."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from gpucta.errors import UserError
+
+Device = Literal["auto", "cpu", "cuda"]
+Advance = Callable[[float], None]
+
+# Starting CUDA and compiling its kernels takes some seconds. This many steps of an unweighted
+# permutation walk keep one CPU core busy about as long.
+GPU_CROSSOVER_STEPS = 4e10
+
+
+class Progress:
+    """Hears how far a job is. This one keeps silent; the command line draws bars."""
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        """Yield a function that adds to the amount done, out of `total`."""
+        yield lambda _: None
+
+    def say(self, message: str) -> None:
+        """Pass on a remark that is no part of the result."""
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Runtime:
+    device: Device = "auto"
+    threads: int = field(default_factory=available_threads)
+    progress: Progress = field(default_factory=Progress)
+    executor: Executor | None = None  # A cluster, for coarse blocks of work.
+    checkpoint: Path | None = None
+    used_gpu: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise UserError(f"There is no device {self.device!r}.", "Choose auto, cpu or cuda.")
+        if self.threads < 1:
+            raise UserError("The number of threads must be at least 1.")
+        if self.device == "cuda" and (problem := _gpu_problem()):
+            raise UserError(f"CUDA cannot be used: {problem}", "Or choose the device auto or cpu.")
+
+    def choose_gpu(self, steps: float) -> bool:
+        """Whether to send work to the GPU that would cost a CPU as much as this many permutation steps."""
+        if self.device == "auto":
+            crossover = GPU_CROSSOVER_STEPS * self.threads / (1000 if self.used_gpu else 1)
+            chosen = steps >= crossover and _gpu_problem() is None
+        else:
+            chosen = self.device == "cuda"
+        self.used_gpu |= chosen
+        return chosen
+
+    @property
+    def device_used(self) -> str:
+        """What has run the work so far, for reports."""
+        if self.used_gpu:
+            from gpucta_kernels.cuda.device import card_name
+
+            return f"cuda ({card_name()})"
+        return f"cpu ({self.threads} thread{'s' * (self.threads > 1)})"
+
+
+def _gpu_problem() -> str | None:
+    from gpucta_kernels.cuda.device import problem
+
+    return problem()

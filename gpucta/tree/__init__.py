@@ -1,0 +1,1 @@
+"""The one tree model, shared by CTA, C&RT and CHAID."""
