@@ -1,0 +1,1 @@
+"""CPU drivers: vector lanes and threads."""

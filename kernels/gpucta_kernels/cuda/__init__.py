@@ -1,0 +1,1 @@
+"""CUDA drivers: grids and batches."""

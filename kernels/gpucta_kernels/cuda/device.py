@@ -1,0 +1,95 @@
+"""The card and its arrays. No other module imports numba-cuda or CuPy."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numba import config
+
+from gpucta_kernels.arrays import Array
+
+BLOCK = 128
+SIMULATED = bool(config.ENABLE_CUDASIM)
+# The simulator runs each CUDA thread as a Python thread, so its grids and its memory are kept tiny.
+_SIMULATED_GRID = (2, 2)
+_SIMULATED_BYTES = 1 << 22
+_INSTALL = 'In the gpucta source folder, run: python -m pip install ".[cuda]"'
+
+DeviceArray = Any
+
+
+def __getattr__(name: str) -> Any:
+    """`cuda` is numba's CUDA module, imported on first use."""
+    if name != "cuda":
+        raise AttributeError(name)
+    from numba import cuda
+
+    return cuda
+
+
+@cache
+def problem() -> str | None:
+    """What keeps CUDA from running here, or None."""
+    if SIMULATED:
+        return None
+    if missing := [name for name in ("numba_cuda", "cupy") if find_spec(name) is None]:
+        return f"the 'cuda' extra is not installed (no {' or '.join(missing)}). {_INSTALL}"
+    try:
+        from numba import cuda
+
+        if not cuda.is_available():
+            return "no NVIDIA card with a working driver was found. Check that nvidia-smi lists one."
+        zeros(1, np.int32).sum()
+    except Exception as error:  # Drivers and toolkits fail with errors of many types.
+        return f"the card did not start ({error})."
+    return None
+
+
+def card_name() -> str:
+    return "simulator" if SIMULATED else str(_arrays().cuda.runtime.getDeviceProperties(0)["name"].decode())
+
+
+def free_bytes() -> int:
+    if SIMULATED:
+        return _SIMULATED_BYTES
+    return int(_arrays().cuda.runtime.memGetInfo()[0] + _arrays().get_default_memory_pool().free_bytes())
+
+
+def to_device(array: Array) -> DeviceArray:
+    return _arrays().array(array, order="K")
+
+
+def to_host(array: DeviceArray) -> Array:
+    return np.array(array) if SIMULATED else array.get()
+
+
+def zeros(shape: int | tuple[int, ...], dtype: Any, order: str = "C") -> DeviceArray:
+    return _arrays().zeros(shape, dtype, order)
+
+
+def grid(threads: int) -> tuple[int, int]:
+    """(blocks, threads in a block) for about this many threads. Kernels must stride over the grid."""
+    return _SIMULATED_GRID if SIMULATED else (min(max(-(-threads // BLOCK), 1), 1 << 16), BLOCK)
+
+
+def launch(kernel: Any, threads: int, *arguments: Any) -> None:
+    """Run a kernel on `grid(threads)`."""
+    kernel[grid(threads)](*arguments)
+
+
+def cuda_kernel(function: Callable[..., None]) -> Any:
+    """Compile a CUDA entry point on its first launch."""
+    from numba import cuda
+
+    config.CUDA_LOW_OCCUPANCY_WARNINGS = False
+    return cuda.jit(function)
+
+
+def _arrays() -> Any:
+    if SIMULATED:
+        return np
+    import cupy
+
+    return cupy
