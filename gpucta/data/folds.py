@@ -1,0 +1,61 @@
+"""Cross-validation folds: stratified, seeded, and by whole groups where the sample has them."""
+
+import heapq
+
+import numpy as np
+
+from gpucta.data.sample import Sample
+from gpucta.errors import UserError
+from gpucta_kernels.arrays import Array, Codes, Keys
+from gpucta_kernels.streams import mixed
+
+_FOLD_STREAM = 0xF01D
+
+
+def make_folds(sample: Sample, folds: int, seed: int, repeat: int = 0) -> Codes:
+    """The fold of each row, from 0. No fold is empty, and each `repeat` is a fresh deal.
+
+    Each class, or each stretch of a numeric target, is spread evenly. The rows of a group stay together.
+    """
+    groups = None if sample.groups is None else np.unique(sample.groups, return_inverse=True)[1]
+    units, kind = (len(sample), "rows") if groups is None else (int(groups.max(initial=-1)) + 1, "groups")
+    if folds < 2:
+        raise UserError("Cross-validation needs at least 2 folds.")
+    if folds > units:
+        raise UserError(f"There are {folds:,} folds but only {units:,} {kind}.", "Ask for fewer folds.")
+    lots = _lots(units, seed, repeat)
+    if groups is not None:
+        return _deal_groups(sample, groups, lots, folds)[groups]
+    shuffled = np.argsort(lots)
+    order = shuffled[np.argsort(sample.y[shuffled], kind="stable")]
+    if not sample.classes:  # Values seldom tie, so the lots act within each round of the deal instead.
+        order = order[np.lexsort((lots[order], np.arange(units) // folds))]
+    dealt = np.empty(units, np.int32)
+    dealt[order] = np.arange(units) % folds
+    return dealt
+
+
+def _lots(count: int, seed: int, repeat: int) -> Keys:
+    with np.errstate(over="ignore"):
+        return mixed(mixed(mixed(seed, _FOLD_STREAM), repeat), np.arange(count, dtype=np.uint64))
+
+
+def _deal_groups(sample: Sample, groups: Array, lots: Keys, folds: int) -> Codes:
+    """Each group counts under the class of which it holds most. Largest first, it joins the fold with least of that."""
+    classes = max(len(sample.classes), 1)
+    y = sample.y if sample.classes else 0
+    counts = np.bincount(groups * classes + y, minlength=len(lots) * classes).reshape(-1, classes)
+    strata = (counts / np.maximum(counts.sum(axis=0), 1)).argmax(axis=1)
+    sizes = counts.sum(axis=1)
+    dealt = np.empty(len(lots), np.int32)
+    totals = np.zeros(folds, np.int64)
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        members = members[np.lexsort((lots[members], -counts[members, stratum]))]
+        loads = sorted((0, total, fold) for fold, total in enumerate(totals.tolist()))
+        for group, count, size in np.column_stack([members, counts[members, stratum], sizes[members]]).tolist():
+            load, total, fold = loads[0]
+            dealt[group] = fold
+            heapq.heapreplace(loads, (load + count, total + size, fold))
+        np.add.at(totals, dealt[members], sizes[members])
+    return dealt
