@@ -3,6 +3,7 @@
 All text is plain: renderers escape it.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -47,9 +48,25 @@ class Plot:
 
     draw: Callable[[], "Figure"]
     caption: str
+    wide: bool = False  # It may be hard to read when shrunk to the page, so the reader can enlarge it.
 
 
-Block = Heading | Paragraph | Lines | Table | Plot
+@dataclass(frozen=True)
+class Detail:
+    """Blocks that belong in a full report but would crowd a terminal. They are made only for HTML."""
+
+    make: Callable[[], Sequence["Block"]]
+
+
+Block = Heading | Paragraph | Lines | Table | Plot | Detail
+
+# Control characters, and the marks that reorder text, could make a name rewrite what stands around it.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """One line of harmless text: each character that would not print is shown as its escape."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def figure(value: float | None, digits: int = 2) -> str:

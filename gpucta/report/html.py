@@ -1,0 +1,39 @@
+"""Blocks as one HTML page that needs no other file."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gpucta import __version__
+from gpucta.files import write_text
+from gpucta.report.blocks import Block, Detail, Heading, Plot, printable
+
+
+def write_html(path: Path, blocks: Iterable[Block], title: str = "") -> None:
+    write_text(path, render(blocks, title))
+
+
+def render(blocks: Iterable[Block], title: str = "") -> str:
+    """Without a title, the page is named for its first heading."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gpucta.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(printable=printable, svg=_svg, kind=lambda block: type(block).__name__)
+    shown = list(_opened(blocks))
+    title = title or next((block.text for block in shown if isinstance(block, Heading)), "gpucta")
+    return environment.get_template("report.html").render(blocks=shown, title=title, version=__version__)
+
+
+def _opened(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Detail):
+            yield from _opened(block.make())
+        else:
+            yield block
+
+
+def _svg(plot: Plot) -> str:
+    from gpucta.report.pictures import svg_element
+
+    return svg_element(plot.draw)

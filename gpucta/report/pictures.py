@@ -1,0 +1,73 @@
+"""The look of every picture, and how one becomes SVG, PNG or PDF."""
+
+import io
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+INK = "#1f2933"
+GREY = "#7b8794"
+# The palette of Okabe and Ito, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442", "#999999")
+
+_DOTS_PER_INCH = 300
+_MOST_DOTS = 12_000  # Along a side of a PNG.
+_MOST_PIXELS = 50e6
+
+# Matplotlib brings DejaVu. The others come with Windows, macOS or Linux, and cover the scripts that it lacks.
+_FALLBACK_FONTS = (
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI", "Arial Unicode MS"),
+    *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai"),
+)
+
+
+def picture_bytes(draw: Callable[[], Figure], file_format: str) -> bytes:
+    """Draw a figure in the house style. The same figure gives the same bytes."""
+    undated: dict[str, Any] = {
+        "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+        "pdf": {"CreationDate": None},
+    }
+    written = io.BytesIO()
+    with matplotlib.rc_context(_style(file_format)), warnings.catch_warnings():
+        if file_format == "svg":  # It holds text, and the viewer finds the glyphs.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = draw()
+        width, height = figure.get_size_inches()
+        dpi = min(_DOTS_PER_INCH, _MOST_DOTS / max(width, height), (_MOST_PIXELS / width / height) ** 0.5)
+        figure.savefig(written, format=file_format, dpi=dpi, metadata=undated.get(file_format))
+    return written.getvalue()
+
+
+def svg_element(draw: Callable[[], Figure]) -> str:
+    """The figure as an element of an HTML page."""
+    document = picture_bytes(draw, "svg").decode()
+    return document[document.index("<svg") :]
+
+
+def _style(file_format: str) -> Any:
+    return {
+        "font.family": ["DejaVu Sans", *_installed_fallbacks(), *["sans-serif"] * (file_format == "svg")],
+        "font.sans-serif": ["DejaVu Sans", "Arial"],
+        "font.size": 9,
+        "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
+        "text.usetex": False,
+        "text.color": INK,
+        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "figure.facecolor": "white",
+        "svg.fonttype": "none",
+        "svg.hashsalt": "gpucta",
+    }
+
+
+@cache
+def _installed_fallbacks() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return [name for name in _FALLBACK_FONTS if name in installed]

@@ -1,0 +1,97 @@
+"""Which node each row reaches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucta.tree.model import Node, Split, Tree
+from gpucta_kernels.arrays import Array, Codes, Flags
+from gpucta_kernels.cpu import routing
+
+
+class Routes(NamedTuple):
+    nodes: Codes  # Places in `Tree.nodes`.
+    stopped: Flags  # The node is no endpoint: the row lacks its attribute, or has a category that it never saw.
+
+
+class Router:
+    """A tree laid out for routing. Keep one to route many batches.
+
+    Categories, splits of several branches and surrogates all become two-way comparisons.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self._width = len(tree.attributes)
+        self._inner = np.array([node.split is not None for node in tree.nodes])
+        graph = _Graph(tree)
+        self._steps = np.array(graph.steps, np.int32)
+        self._cuts = np.array(graph.cuts, np.float64)
+
+    def nodes(self, x: Array, threads: int = 1) -> Codes:
+        """`x` is (attributes, rows), coded as the tree's attributes. NaN is missing, and -1 an unseen category."""
+        if x.ndim != 2 or len(x) != self._width:
+            raise ValueError(f"Expected {self._width} attributes by any number of rows, not {x.shape}.")
+        if not self._inner[0]:
+            return np.zeros(x.shape[1], np.int32)
+        values = x if x.dtype == np.float32 else np.asarray(x, np.float64)
+        return routing.route(values, self._steps, self._cuts, threads)
+
+    def route(self, x: Array, threads: int = 1) -> Routes:
+        nodes = self.nodes(x, threads)
+        return Routes(nodes, self._inner.take(nodes))
+
+
+def route(tree: Tree, x: Array, threads: int = 1) -> Routes:
+    return Router(tree).route(x, threads)
+
+
+class _Graph:
+    """The steps of `gpucta_kernels.cpu.routing`. Step k begins node k, and the end k is that node."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.steps = [(0, 0, 0, 0)] * len(tree.nodes)
+        self.cuts = [0.0] * len(tree.nodes)
+        for place, node in enumerate(tree.nodes):
+            if node.split is not None:
+                self._add_node(place, node, node.split)
+
+    def _add_node(self, place: int, node: Node, split: Split) -> None:
+        branches = [child if self._tree.nodes[child].split else ~child for child in node.children]
+        unplaced = ~place if node.fallback is None else branches[node.fallback]
+        for surrogate in reversed(node.surrogates):
+            unplaced = self._add_split(surrogate.split, branches[::-1] if surrogate.reversed else branches, unplaced)
+        self._add_split(split, branches, unplaced)
+        self.steps[place], self.cuts[place] = self.steps.pop(), self.cuts.pop()
+
+    def _add_split(self, split: Split, branches: Sequence[int], unplaced: int) -> int:
+        """Add a balanced search among the split's intervals. Its first step is added last, and returned."""
+        missing = unplaced if split.missing is None else branches[split.missing]
+        if split.groups:
+            cuts, targets = _intervals(split.groups, branches, unplaced)
+        else:
+            cuts, targets = list(split.cuts), list(branches[: len(split.cuts) + 1])
+        if not cuts:  # It only tells present values from missing ones.
+            cuts, targets = [0.0], targets * 2
+        while cuts:
+            for pair in range((len(cuts) + 1) // 2):
+                self.steps.append((targets[2 * pair], targets[2 * pair + 1], missing, split.attribute))
+                self.cuts.append(cuts[2 * pair])
+                targets[2 * pair] = len(self.steps) - 1
+            cuts, targets = cuts[1::2], targets[::2]
+        return targets[0]
+
+
+def _intervals(
+    groups: Sequence[Sequence[int]], branches: Sequence[int], unplaced: int
+) -> tuple[list[float], list[int]]:
+    """Runs of category codes that go the same way, as cuts between them and a target for each."""
+    target_of = {code: branch for group, branch in zip(groups, branches, strict=False) for code in group}
+    cuts, targets = [], [unplaced]
+    for code in sorted({*target_of, *(code + 1 for code in target_of)}):
+        target = target_of.get(code, unplaced)
+        if target != targets[-1]:
+            cuts.append(code - 0.5)
+            targets.append(target)
+    return cuts, targets

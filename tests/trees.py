@@ -1,0 +1,76 @@
+"""Trees for tests of routing, reports and saved models."""
+
+import numpy as np
+
+from gpucta.data.sample import Variable
+from gpucta.tree.model import Node, Split, Surrogate, Tree
+
+VALUES = (-1e300, -2.5, 0.0, 0.1, 0.1 + 0.2, 1.0, 1 + 1e-9, 7.0, 123456.789012345, 3e22)
+ATTRIBUTES = (
+    Variable("age"),
+    Variable('it\'s "odd"; --'),
+    Variable("site", True, ("a", "b'c", "d", "é", "<f>", "g")),
+    Variable("ward", True, (1, 2, 5, 7.5)),
+    Variable("grade", False, ("low", "mid", "high", "top")),
+)
+CLASSES = Variable("died", True, ("no", "yes"))
+
+
+def random_split(rng, branches, attributes=ATTRIBUTES):
+    attribute = int(rng.integers(len(attributes)))
+    variable = attributes[attribute]
+    missing = int(rng.integers(branches)) if rng.random() < 0.3 else None
+    if variable.categorical:
+        codes = rng.permutation(len(variable.levels))[: rng.integers(branches, len(variable.levels) + 1)]
+        groups = tuple(tuple(sorted(part.tolist())) for part in np.array_split(codes, branches))
+        return Split(attribute=attribute, groups=groups, missing=missing)
+    count = branches - 1 - (missing == branches - 1 and rng.random() < 0.5)  # The last may be for missing alone.
+    choices = np.arange(len(variable.levels) - 1) + 0.5 if variable.levels else VALUES
+    return Split(attribute=attribute, cuts=tuple(sorted(rng.choice(choices, count, False).tolist())), missing=missing)
+
+
+def random_tree(seed, splits=6):
+    """One with every feature that routing knows."""
+    rng = np.random.default_rng(seed)
+    parts = [{}]
+    for _ in range(splits):
+        part = parts[rng.choice([place for place, part in enumerate(parts) if not part])]
+        branches = int(rng.choice([2, 2, 3, 4]))
+        part.update(split=random_split(rng, branches), children=tuple(range(len(parts), len(parts) + branches)))
+        if branches == 2:
+            count = rng.integers(3)
+            part["surrogates"] = tuple(
+                Surrogate(random_split(rng, 2), bool(rng.integers(2)), 0.9, 0.5) for _ in range(count)
+            )
+        part["fallback"] = int(rng.integers(branches)) if rng.random() < 0.3 else None
+        parts += [{} for _ in range(branches)]
+    for part in reversed(parts):
+        below = [parts[child]["counts"] for child in part.get("children", ())] or [rng.integers(1, 30, 2)]
+        part["counts"] = tuple(np.sum(below, axis=0).tolist())
+    nodes = tuple(Node(n=sum(part["counts"]), answer=int(np.argmax(part["counts"])), **part) for part in parts)
+    return Tree(method="cart", attributes=ATTRIBUTES, target=CLASSES, nodes=nodes)
+
+
+def random_rows(seed, rows=300):
+    """Coded values at, beside and between the cuts, with missing ones and unseen categories."""
+    rng = np.random.default_rng(seed)
+    near = np.concatenate([VALUES, np.nextafter(VALUES, np.inf), np.nextafter(VALUES, -np.inf)])
+    x = np.array(
+        [rng.integers(-v.categorical, len(v.levels), rows) if v.levels else rng.choice(near, rows) for v in ATTRIBUTES],
+        float,
+    )
+    x[rng.random(x.shape) < 0.2] = np.nan
+    return x
+
+
+def chain(levels):
+    """A tree that peels one value off at each level."""
+    nodes = []
+    for level in range(levels):
+        split = Split(attribute=0, cuts=(level + 0.5,))
+        left = levels - level
+        children = (2 * level + 1, 2 * level + 2)
+        nodes.append(Node(n=left + 1, answer=0, counts=(left, 1), split=split, children=children))
+        nodes.append(Node(n=1, answer=0, counts=(1, 0)))
+    nodes.append(Node(n=1, answer=1, counts=(0, 1)))
+    return Tree(method="cta", attributes=ATTRIBUTES[:1], target=CLASSES, nodes=tuple(nodes))
