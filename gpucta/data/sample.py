@@ -20,6 +20,7 @@ class Variable(Struct, frozen=True):
     name: str
     categorical: bool = False
     levels: tuple[Label, ...] | None = None
+    missing: tuple[Label, ...] = ()  # Codes that stood for a missing value, and do so in new data too.
 
 
 @dataclass(frozen=True)

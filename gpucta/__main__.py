@@ -1,0 +1,5 @@
+import sys
+
+from gpucta.cli.main import main
+
+sys.exit(main())

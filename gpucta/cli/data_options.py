@@ -1,0 +1,153 @@
+"""The options that say where the data are, and which of their rows and columns to use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from gpucta.cli.options import names
+from gpucta.data.source import Source
+from gpucta.runtime import Progress
+
+if TYPE_CHECKING:
+    from gpucta.data.dataset import Dataset
+    from gpucta.data.filters import MissingCode
+    from gpucta.data.sample import Sample
+    from gpucta.data.selection import Selection
+
+Texts = list[str] | None
+ClassColumn = Annotated[str, Option("--class", metavar="COLUMN", help="The class to predict.")]
+TargetColumn = Annotated[str, Option("--target", metavar="COLUMN", help="The class or number to predict.")]
+Missing = Annotated[
+    Texts, Option("--missing", metavar="[COLUMNS=]VALUE", help="A code for a missing value, such as -9 or age,bmi=999.")
+]
+
+
+@dataclass(frozen=True)
+class Data:
+    """DATA, and how to read it."""
+
+    location: Annotated[
+        str, Argument(metavar="DATA", help="A CSV, Excel, Parquet, Arrow, SPSS, Stata, SAS or SQLite file, or a URL.")
+    ]
+    sheet: Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.")] = None
+    query: Annotated[str | None, Option("--query", metavar="SQL", help="The query, for a database.")] = None
+    header_line: Annotated[
+        int | None, Option("--header-line", metavar="N", help="The line of the names; 0 for none. [default: found]")
+    ] = None
+    delimiter: Annotated[
+        str | None, Option("--delimiter", metavar="MARK", help="One character, or tab. [default: found]")
+    ] = None
+    decimal: Annotated[str | None, Option("--decimal", metavar="MARK", help="A point or comma. [default: found]")] = (
+        None
+    )
+    encoding: Annotated[str | None, Option("--encoding", metavar="NAME", help="Such as cp1252. [default: found]")] = (
+        None
+    )
+
+    @property
+    def source(self) -> Source:
+        delimiter = "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
+        return Source(self.location, self.sheet, self.query, self.encoding, delimiter, self.decimal, self.header_line)
+
+    @property
+    def path(self) -> Path | None:
+        """The file, which no output may replace."""
+        return self.source.path
+
+    def read(self, progress: Progress) -> "Dataset":
+        """Read the table, and say what was read."""
+        from gpucta.data.reading import read_dataset
+        from gpucta.data.summary import describe_dataset
+
+        with progress.task("Reading", None):
+            dataset = read_dataset(self.source)
+        progress.say("\n".join(describe_dataset(dataset)))
+        return dataset
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the columns are for, and which rows count. Each list may be repeated, or joined with commas."""
+
+    attributes: Annotated[
+        Texts, Option("--attributes", metavar="COLUMNS", help="Such as age,sex or 'gene*'. [default: all the others]")
+    ] = None
+    ignore: Annotated[Texts, Option("--ignore", metavar="COLUMNS", help="Columns that are not attributes.")] = None
+    categorical: Annotated[
+        Texts, Option("--categorical", metavar="COLUMNS", help="Columns whose numbers stand for categories.")
+    ] = None
+    ordered: Annotated[
+        Texts, Option("--ordered", metavar="COLUMNS", help="Labelled columns whose codes are an ordered scale.")
+    ] = None
+    weight: Annotated[str | None, Option("--weight", metavar="COLUMN", help="The weight of each row.")] = None
+    missing: Missing = None
+    include: Annotated[
+        Texts, Option("--include", metavar="CONDITION", help="Keep only such rows, as in 'age>=65' or site=1,2.")
+    ] = None
+    exclude: Annotated[Texts, Option("--exclude", metavar="CONDITION", help="Drop such rows.")] = None
+
+    def selection(
+        self,
+        dataset: "Dataset",
+        target: str,
+        target_kind: Literal["class", "number", "auto"] = "class",
+        group: str | None = None,
+    ) -> "Selection":
+        from gpucta.data.filters import Condition
+        from gpucta.data.selection import Selection
+
+        roles = {dataset.names[dataset.find(name)] for name in (target, self.weight, group) if name is not None}
+        return Selection(
+            target=target,
+            target_kind=target_kind,
+            attributes=matching_columns(self.attributes, dataset, roles) or None,
+            ignore=matching_columns(self.ignore, dataset),
+            categorical=matching_columns(self.categorical, dataset),
+            ordered=matching_columns(self.ordered, dataset),
+            weight=self.weight,
+            group=group,
+            missing=missing_codes(self.missing, dataset),
+            include=[[Condition.parse(text)] for text in self.include or ()],
+            exclude=[Condition.parse(text) for text in self.exclude or ()],
+        )
+
+    def sample(
+        self,
+        dataset: "Dataset",
+        target: str,
+        progress: Progress,
+        target_kind: Literal["class", "number", "auto"] = "class",
+        group: str | None = None,
+    ) -> "Sample":
+        """Make the Sample, and say what it holds."""
+        from gpucta.data.selection import make_sample
+        from gpucta.data.summary import describe_sample
+
+        sample = make_sample(dataset, self.selection(dataset, target, target_kind, group), progress.say)
+        progress.say("\n".join(describe_sample(sample)))
+        return sample
+
+
+def matching_columns(values: Texts, dataset: "Dataset", unmatched: set[str] | None = None) -> list[str]:
+    """The columns of an option. A * in a name stands for any text, but never matches those in `unmatched`."""
+    from fnmatch import fnmatchcase
+
+    columns: list[str] = []
+    for name in names(values, dataset.names):
+        pattern = "*" in name and dataset.place_of(name) is None
+        matches = [known for known in dataset.names if fnmatchcase(known.lower(), name.lower())] if pattern else []
+        columns += [known for known in matches if known not in (unmatched or ())] or [name]
+    return columns
+
+
+def missing_codes(values: Texts, dataset: "Dataset") -> list["MissingCode"]:
+    from gpucta.data.filters import MissingCode
+
+    codes = []
+    for text in values or ():
+        columns, _, listed = text.rpartition("=")
+        scope = tuple(matching_columns([columns], dataset)) or None
+        codes += [MissingCode(value, scope) for value in names([listed])]
+    return codes

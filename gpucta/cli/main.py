@@ -1,0 +1,66 @@
+"""The `gpucta` command. Only the subcommand that is run is imported."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import gpucta
+from gpucta.cli.console import complain
+from gpucta.cli.groups import with_groups
+from gpucta.errors import UserError
+
+# name: (the module of gpucta.cli that has a function of that name, the line that --help shows)
+COMMANDS = {
+    "devices": ("devices", "Show the processors and graphics cards that can be used."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the console cannot show must not end the job.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _application(arguments[0] if arguments else "")(arguments, prog_name="gpucta", windows_expand_args=False)
+    except SystemExit as end:
+        if end.code == 130:
+            complain("Interrupted.")
+        return int(end.code or 0)
+    except UserError as error:
+        complain(f"Error: {error}")
+        return 2
+    except MemoryError:
+        complain("Error: There is not enough memory for this job. Use fewer rows or attributes.")
+        return 1
+    return 0
+
+
+def _application(chosen: str) -> typer.core.TyperGroup:
+    application = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+    application.callback(help=gpucta.__doc__)(_options)
+    for name, (module, summary) in COMMANDS.items():
+        if name == chosen:
+            application.command(name)(with_groups(getattr(import_module(f"gpucta.cli.{module}"), name)))
+        else:
+            application.command(name, short_help=summary)(_name_first)
+    return typer.main.get_group(application)
+
+
+def _name_first() -> None:
+    raise UserError("The command must be the first argument.")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"gpucta {gpucta.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    pass

@@ -1,0 +1,61 @@
+"""Arrow arrays as NumPy vectors. PyArrow's own conversions import pandas, which costs more than a small job."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpucta.data.dataset import Cells
+from gpucta_kernels.arrays import Array, Flags, Floats
+
+
+def holds_numbers(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray):
+        return cells.dtype.kind in "fiu"
+    return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or pa.types.is_null(cells.type))
+
+
+def holds_text(cells: Cells) -> bool:
+    return not isinstance(cells, np.ndarray) and cells.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def floats(cells: Cells, out: Floats | None = None) -> Floats:
+    """A copy of numbers or booleans, with NaN for null."""
+    out = np.empty(len(cells)) if out is None else out
+    if isinstance(cells, np.ndarray):
+        out[:] = cells
+        return out
+    start = 0
+    for chunk in cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]:
+        part = out[start : start + len(chunk)]
+        start += len(chunk)
+        if chunk.null_count == len(chunk):
+            part[:] = np.nan
+            continue
+        part[:] = _values(chunk)
+        if chunk.null_count:
+            part[~_bits(chunk, 0)] = np.nan
+    return out
+
+
+def text_cells(texts: Sequence[str | None]) -> Cells:
+    encoded = [(text or "").encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    present = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
+    buffers = [pa.py_buffer(part) for part in (present, offsets, b"".join(encoded))]
+    return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(texts), buffers)])
+
+
+def _values(chunk: Any) -> Array:
+    if pa.types.is_boolean(chunk.type):
+        return _bits(chunk, 1)
+    kind = "f" if pa.types.is_floating(chunk.type) else "i" if pa.types.is_signed_integer(chunk.type) else "u"
+    size = chunk.type.byte_width
+    return np.frombuffer(chunk.buffers()[1], f"{kind}{size}", len(chunk), chunk.offset * size)
+
+
+def _bits(chunk: Any, buffer: int) -> Flags:
+    packed = np.frombuffer(chunk.buffers()[buffer], np.uint8, offset=chunk.offset // 8)
+    skipped = chunk.offset % 8
+    return np.unpackbits(packed, count=skipped + len(chunk), bitorder="little")[skipped:].view(np.bool_)

@@ -1,0 +1,120 @@
+"""What a column is taken for: numbers, categories, an ordered scale, or nothing that can be analysed."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from gpucta.data.arrow import holds_numbers
+from gpucta.data.columns import Column
+from gpucta.data.dataset import Dataset
+from gpucta.data.sample import Variable
+from gpucta.errors import UserError
+from gpucta_kernels.arrays import Array, Floats
+
+Role = Literal["auto", "categorical", "ordered"]
+
+MOST_NUMERIC_CLASSES = 10  # A target of unstated kind is a number if it has more numeric values than this.
+FEWEST_IDENTIFIERS = 10  # Fewer distinct values than this are no sign of an identifier.
+_IDENTIFIER_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|key|index|mrn|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I[Dd]$")
+_NUMBER_CURE = "Correct it, declare it a missing code, or declare the column categorical."
+
+
+def code_column(column: Column, role: Role, say: Callable[[str], None]) -> tuple[Variable, Floats]:
+    """An attribute's Variable, and its values in that coding."""
+    column = _settled(column, role)
+    if column.kind == "number" and role != "categorical":
+        return Variable(column.name), column.values
+    if role != "categorical" and (reason := _unfit_text(column)):
+        problem = f"{column.name} cannot be an attribute, because {reason}."
+        cure = "Leave it out, turn it into a number, or declare it categorical."
+        raise UserError(problem, cure, file=column.dataset.source)
+    if role == "ordered" and column.kind == "text":
+        problem = f"{column.name} is text, which has no order of its own."
+        raise UserError(problem, "Number its steps, or make it an ordered categorical.", file=column.dataset.source)
+    categorical = role == "categorical" or (role == "auto" and column.kind != "ordinal")
+    if column.kind == "text":
+        _remark_on_case(column, say)
+    variable = Variable(column.name, categorical, tuple((column := _with_levels(column)).levels))
+    return variable, column.values
+
+
+def code_target(column: Column, kind: Literal["class", "number", "auto"]) -> tuple[Variable, Array]:
+    """The classes and each row's index among them, or the values of a numeric target."""
+    if kind == "number":
+        column = column.as_numbers()
+    else:
+        column = _settled(column, "auto", "Correct it, or declare it a missing code.")
+    if column.lacking.any():
+        problem = f"{column.name} holds a word for a missing value among its numbers."
+        raise column.mistake(column.lacking, problem, "Leave the cell empty, or declare the word a missing code.")
+    if kind == "number" or (kind == "auto" and column.kind == "number" and _is_measurement(column.values)):
+        return Variable(column.name), column.values
+    ordinal = column.kind == "ordinal"
+    column = _with_levels(column)
+    return Variable(column.name, not ordinal, tuple(column.levels)), column.values.astype(np.int32)
+
+
+def unfit_reason(dataset: Dataset, place: int, read: Callable[[str], Column]) -> str | None:
+    """Why a column that the user did not name should be no attribute, or None."""
+    name = dataset.names[place]
+    named_so = _IDENTIFIER_NAME.search(name) is not None
+    if holds_numbers(dataset.columns[place]) and place > 0 and not named_so:
+        return None
+    column = read(name)
+    if column.kind != "number":
+        if column.kind != "text" or not column.looks_numeric():
+            return _unfit_text(column)
+        column = column.as_numbers(_NUMBER_CURE)
+    values = column.values
+    if len(values) < FEWEST_IDENTIFIERS or not (values == np.floor(values)).all():
+        return None
+    if place == 0 and values[0] - _row_numbers(column)[0] in (0, 1) and np.ptp(values - _row_numbers(column)) == 0:
+        return "it numbers the rows"
+    return "it looks like an identifier" if named_so and 2 * len(np.unique(values)) > len(values) else None
+
+
+def _row_numbers(column: Column) -> Array:
+    return np.arange(len(column.values)) if column.rows is None else column.rows
+
+
+def _settled(column: Column, role: Role, cure: str = _NUMBER_CURE) -> Column:
+    """Text that holds numbers becomes numbers, and codes take their value labels."""
+    if column.kind == "text" and column.looks_numeric():
+        try:
+            return column.as_numbers(cure)
+        except UserError:
+            if role != "categorical":
+                raise
+    return column.as_numbers().labelled() if column.kind == "number" else column
+
+
+def _with_levels(column: Column) -> Column:
+    """Value labels keep the order of their codes."""
+    labelled = column.kind != "number" and column.name in column.dataset.labels
+    return column if labelled else column.compacted()
+
+
+def _unfit_text(column: Column) -> str | None:
+    if column.kind == "date":
+        return "it holds dates or times"
+    if column.kind != "text":
+        return None
+    counts = column.counts()
+    distinct, rows = np.count_nonzero(counts), counts.sum()
+    if distinct >= FEWEST_IDENTIFIERS and 2 * distinct > rows:
+        return f"it looks like an identifier or free text ({distinct:,} distinct values in {rows:,} rows)"
+    return None
+
+
+def _is_measurement(values: Floats) -> bool:
+    return bool((values != np.floor(values)).any()) or len(np.unique(values)) > MOST_NUMERIC_CLASSES
+
+
+def _remark_on_case(column: Column, say: Callable[[str], None]) -> None:
+    spellings: dict[str, str] = {}
+    for level, count in zip(map(str, column.levels), column.counts().tolist(), strict=True):
+        if count and (other := spellings.setdefault(level.casefold(), level)) != level:
+            say(f"{column.name} has both {other!r} and {level!r}. They count as different categories.")
+            return

@@ -1,0 +1,106 @@
+"""A table as it was read, before any analysis has chosen rows or said what its columns mean."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from gpucta.errors import UserError
+from gpucta_kernels.arrays import Array
+
+# An Arrow ChunkedArray, or a NumPy vector of numbers, which is used where it lies.
+Cells = Any
+
+
+@dataclass(frozen=True)
+class ValueLabels:
+    """What a statistics package calls the codes of a column."""
+
+    names: Mapping[float, str]
+    ordered: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    names: tuple[str, ...]
+    columns: Sequence[Cells]
+    matrix: Array | None = None  # (rows, columns), where the first columns are views of one NumPy array.
+    source: str | None = None  # The file, for messages.
+    line_of: Callable[[int], int] | None = None  # Where a row of the whole source stands in it.
+    first_row: int = 0  # Above 0 in the later batches of a stream.
+    decimal: str | None = None  # The decimal mark of numbers held as text, if it is known.
+    labels: Mapping[str, ValueLabels] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()  # What the reader had to decide, for the user to check.
+
+    @classmethod
+    def of_table(cls, table: Any, **facts: Any) -> Self:
+        """Wrap an Arrow table."""
+        return cls(distinct_names(table.column_names), table.columns, **facts)
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if len(self.columns) else 0
+
+    def find(self, name: str) -> int:
+        """The place of a column. Letter case matters only where it tells two columns apart."""
+        place = self.place_of(name)
+        if place is None:
+            raise UserError(f"There is no column {name!r}.", self._suggestion(name), file=self.source)
+        return place
+
+    def place_of(self, name: str) -> int | None:
+        return self._places[name] if name in self._places else self._folded_places.get(name.strip().casefold())
+
+    def with_column(self, name: str, cells: Cells) -> Self:
+        """Add a last column. If its name is taken, it gets a suffix."""
+        if len(cells) != len(self) and self.columns:
+            raise UserError(f"There are {len(self):,} rows but {len(cells):,} values of {name}.")
+        return replace(self, names=distinct_names([*self.names, name]), columns=[*self.columns, cells])
+
+    def mistake(self, row: int, problem: str, cure: str) -> UserError:
+        """An error that points at one row."""
+        row += self.first_row
+        if self.line_of is None:
+            return UserError(f"Row {row + 1}: {problem}", cure, file=self.source)
+        return UserError(problem, cure, file=self.source, line=self.line_of(row))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    @cached_property
+    def _folded_places(self) -> dict[str, int | None]:
+        places: dict[str, int | None] = {}
+        for place, name in enumerate(self.names):
+            folded = name.strip().casefold()
+            places[folded] = None if folded in places else place
+        return places
+
+    def _suggestion(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        spellings = {known.casefold(): known for known in self.names}
+        if near := get_close_matches(name.casefold(), spellings, n=1):
+            return f"Did you mean {spellings[near[0]]!r}?"
+        return f"The columns are {listing(self.names)}."
+
+
+def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Name a nameless column after its place, and number the repeats of a name."""
+    wanted = [name or f"V{place}" for place, name in enumerate(names, 1)]
+    taken = set(wanted)
+    if len(taken) < len(wanted):
+        counts: dict[str, int] = {}
+        for place, name in enumerate(wanted):
+            counts[name] = counts.get(name, 0) + 1
+            if counts[name] > 1:
+                while f"{name}_{counts[name]}" in taken:
+                    counts[name] += 1
+                wanted[place] = f"{name}_{counts[name]}"
+                taken.add(wanted[place])
+    return tuple(wanted)
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    """The first few items, for a message."""
+    shown = ", ".join(map(str, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"

@@ -1,0 +1,176 @@
+"""CSV, TSV and their kin. Libraries find the encoding and the dialect, and Arrow reads the rows."""
+
+import csv
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from gpucta.data.dataset import Dataset
+from gpucta.data.headers import HEAD_ROWS, Header, Record, find_header
+from gpucta.data.source import Source
+from gpucta.data.text import encoding_of, open_text
+from gpucta.data.words import MISSING_WORDS, decimal_mark, is_ambiguous
+from gpucta.errors import UserError
+
+_DELIMITERS = (",", ";", "\t", "|", " ")
+_HEAD_CHARACTERS = 1 << 15
+_ROWS_IN_A_BLOCK = 2000  # At least. With fewer, a wide table's columns would come in very many pieces.
+_END_OF_FILE = "\x1a"  # As DOS marks it.
+
+
+def read_delimited(path: Path, source: Source) -> Dataset:
+    file = _DelimitedFile.inspect(path, source)
+    if file.header.first_line is None:
+        raise UserError("There is a header, but no row of data.")
+    with file.explaining_errors():
+        table = pyarrow.csv.read_csv(str(path), *file.options(as_text=False))
+    if any(pa.types.is_binary(kind) for kind in table.schema.types):
+        raise UnicodeError
+    empty = {place for place in file.header.nameless if table.column(place).null_count == len(table)}
+    return file.dataset(table.select([place for place in range(table.num_columns) if place not in empty]))
+
+
+def stream_delimited(path: Path, source: Source) -> Iterator[Dataset]:
+    """Every column is text: a type guessed from the first rows might not fit the later ones."""
+    file = _DelimitedFile.inspect(path, source)
+    if file.header.first_line is None:
+        yield file.dataset(pa.schema([(name, pa.string()) for name in file.header.names]).empty_table())
+        return
+    with file.explaining_errors(), pyarrow.csv.open_csv(str(path), *file.options(as_text=True)) as batches:
+        for batch in batches:
+            yield file.dataset(pa.Table.from_batches([batch]))
+
+
+@dataclass(frozen=True)
+class _DelimitedFile:
+    path: Path
+    encoding: str
+    delimiter: str
+    quote: str
+    decimal: str | None
+    header: Header
+    line_length: int
+
+    @classmethod
+    def inspect(cls, path: Path, source: Source) -> "_DelimitedFile":
+        encoding = encoding_of(path, source.encoding)
+        lines = _first_lines(path, encoding, source.header_line or 0)
+        delimiter, quote = _dialect(lines[max((source.header_line or 0) - 1, 0) :], source.delimiter)
+        head = list(_records(iter(lines), delimiter, quote))
+        header = find_header(head, source.header_line)
+        body = [record for record in head if header.first_line and record.line >= header.first_line]
+        decimal = source.decimal or _decimal(body, delimiter)
+        return cls(path, encoding, delimiter, quote, decimal, header, max(map(len, lines)))
+
+    def options(self, as_text: bool) -> tuple[Any, Any, Any]:
+        names = self.header.names
+        block_size = min(max(1 << 20, _ROWS_IN_A_BLOCK * self.line_length), 1 << 28)
+        return (
+            pyarrow.csv.ReadOptions(
+                skip_rows=(self.header.first_line or 1) - 1,
+                column_names=names,
+                encoding=self.encoding,
+                block_size=block_size,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.delimiter,
+                quote_char=self.quote,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "skip" if self._is_blank([row.text]) else "error",
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()) if as_text else None,
+                null_values=MISSING_WORDS,
+                strings_can_be_null=True,
+                decimal_point=self.decimal or ".",
+            ),
+        )
+
+    def dataset(self, table: Any) -> Dataset:
+        remarks = self.header.remarks
+        if not self.encoding.startswith("utf"):
+            remarks += (f"The text was read as {self.encoding}.",)
+        if self.decimal == ",":
+            remarks += ("The decimal mark is a comma.",)
+        return Dataset.of_table(table, line_of=self.line_of, decimal=self.decimal, remarks=remarks)
+
+    def line_of(self, row: int) -> int:
+        return next(islice(self._rows(), row, None), Record(0, ())).line
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """Arrow does not say on which line it failed, so look for it."""
+        try:
+            yield
+        except pa.ArrowInvalid:
+            width = len(self.header.names)
+            if wrong := next((record for record in self._rows() if len(record.cells) != width), None):
+                problem = f"This row has {len(wrong.cells)} field{'s' * (len(wrong.cells) > 1)}, not {width}."
+                cure = "Complete or remove it. Text that holds the delimiter needs quotes."
+                raise UserError(problem, cure, line=wrong.line) from None
+            raise
+
+    def _rows(self) -> Iterator[Record]:
+        """The records that Arrow takes for rows."""
+        with open_text(self.path, self.encoding) as file:
+            for record in _records(file, self.delimiter, self.quote):
+                whole = len(record.cells) == len(self.header.names)
+                if record.line >= (self.header.first_line or 0) and (whole or not self._is_blank(record.cells)):
+                    yield record
+
+    def _is_blank(self, cells: Any) -> bool:
+        return not "".join(cells).strip(f" \t{self.delimiter}{_END_OF_FILE}")
+
+
+def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    with open_text(path, encoding) as file:
+        for line in islice(file, skipped + HEAD_ROWS):
+            lines.append(line)
+            size += len(line)
+            if size > _HEAD_CHARACTERS and len(lines) > skipped + 2:
+                break
+    return lines
+
+
+def _dialect(lines: list[str], stated_delimiter: str | None) -> tuple[str, str]:
+    """The delimiter and the quotation mark."""
+    if stated_delimiter:
+        return stated_delimiter, '"'
+    from clevercsv import Detector
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        dialect = Detector().detect("".join(lines), delimiters=_DELIMITERS)
+    if dialect is None:
+        raise UserError("The delimiter of this table is not clear.", "Give it with --delimiter.")
+    return dialect.delimiter or ",", "'" if dialect.quotechar == "'" else '"'
+
+
+def _records(lines: Iterator[str], delimiter: str, quote: str) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote)
+    line = 1
+    try:
+        for cells in reader:
+            yield Record(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise UserError("A field of this row does not end.", "Close its quotation mark.", line=line) from None
+
+
+def _decimal(body: list[Record], delimiter: str) -> str | None:
+    mark = decimal_mark(cell.strip() for record in body for cell in record.cells[:500])
+    if mark is None and delimiter == ";":  # Where semicolons part the fields, a point may well mark thousands.
+        for record in body:
+            if unclear := next((cell for cell in record.cells if "." in cell and is_ambiguous(cell)), None):
+                problem = f"The point in {unclear!r} could mark decimals or thousands."
+                raise UserError(problem, "Give the decimal mark, with --decimal . or --decimal ,", line=record.line)
+    return mark

@@ -1,0 +1,118 @@
+"""NumPy, pandas, Polars and Arrow objects as a Dataset. Numbers are not copied."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpucta.data.arrow import text_cells
+from gpucta.data.dataset import Cells, Dataset, distinct_names
+from gpucta.data.words import tidy
+from gpucta.errors import UserError
+from gpucta_kernels.arrays import Array
+
+
+def as_dataset(data: Any, names: Sequence[str] | None = None) -> Dataset:
+    """Wrap a table. `names` replace its own, by position; an array's columns are otherwise x0, x1 and so on."""
+    if isinstance(data, Dataset):
+        dataset = data
+    elif hasattr(data, "iloc") and data.ndim == 2:
+        dataset = _of_pandas(data)
+    elif isinstance(data, Mapping):
+        dataset = _of_mapping(data)
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        dataset = Dataset.of_table(data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data))
+    else:
+        return _of_array(_as_array(data), names)
+    return dataset if names is None else replace(dataset, names=_checked(names, len(dataset.names)))
+
+
+def as_cells(vector: Any) -> Cells:
+    """One column from a list, a NumPy vector, a pandas or Polars series, or an Arrow array."""
+    if isinstance(vector, pa.ChunkedArray):
+        return vector
+    if isinstance(vector, pa.Array):
+        return pa.chunked_array([vector])
+    if hasattr(vector, "to_arrow"):
+        return as_cells(vector.to_arrow())
+    if hasattr(vector, "iloc") and not isinstance(vector.dtype, np.dtype):
+        return _of_pandas_extension(vector)
+    array = _as_array(vector)
+    if array.ndim != 1:
+        raise UserError(f"A column has one dimension, but this one has the shape {array.shape}.")
+    if array.dtype.kind in "fiub":
+        return array
+    return cells_of(array.tolist()) if array.dtype.kind == "O" else as_cells(pa.array(array))
+
+
+def cells_of(values: Sequence[Any]) -> Cells:
+    """A column of Python objects: numbers if all are, dates or booleans if all are, and otherwise text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if all(issubclass(kind, Real) and kind is not bool for kind in kinds):
+        return np.array(values, dtype=np.float64)
+    if str not in kinds:
+        try:
+            return as_cells(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError):
+            pass
+    return text_cells([_text(value) for value in values])
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(tidy(value))
+    return None if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def _as_array(data: Any) -> Array:
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind in "fiub" else None, data.data)
+    if hasattr(data, "toarray"):
+        raise UserError("Sparse data are not supported.", "Convert them with toarray().")
+    array = np.asarray(data)
+    # NumPy turns a list of text and NaN into text alone, in which "nan" would be a category.
+    return np.asarray(data, dtype=object) if array.dtype.kind == "U" and array is not data else array
+
+
+def _of_array(array: Array, names: Sequence[str] | None) -> Dataset:
+    if array.dtype.names:
+        return as_dataset({name: array[name] for name in array.dtype.names}, names)
+    if array.ndim != 2:
+        raise UserError(f"A table has rows and columns, but these data have the shape {array.shape}.")
+    width = array.shape[1]
+    names = tuple(f"x{place}" for place in range(width)) if names is None else _checked(names, width)
+    if array.dtype.kind in "fiu":
+        return Dataset(names, list(array.T), matrix=array)
+    return Dataset(names, [as_cells(column) for column in array.T])
+
+
+def _of_pandas(frame: Any) -> Dataset:
+    names = distinct_names(map(str, frame.columns))
+    kinds = set(frame.dtypes)
+    if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "fiu":
+        return _of_array(frame.to_numpy(), names)
+    return Dataset(names, [as_cells(column) for _, column in frame.items()])
+
+
+def _of_pandas_extension(series: Any) -> Cells:
+    try:
+        return as_cells(pa.array(series))
+    except (pa.ArrowException, TypeError):  # Such as a sparse column, or categories of mixed types.
+        return cells_of(series.tolist())
+
+
+def _of_mapping(columns: Mapping[Any, Any]) -> Dataset:
+    cells = [as_cells(vector) for vector in columns.values()]
+    if len(lengths := set(map(len, cells))) > 1:
+        raise UserError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} rows.")
+    return Dataset(distinct_names(map(str, columns)), cells)
+
+
+def _checked(names: Sequence[str], width: int) -> tuple[str, ...]:
+    if len(names) != width:
+        raise UserError(f"The data have {width:,} columns, but {len(names):,} are named.")
+    return distinct_names(names)

@@ -1,0 +1,78 @@
+"""The one reader, for every command and for OPEN."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from gpucta.data.dataset import Dataset
+from gpucta.data.frames import as_dataset
+from gpucta.data.source import Source
+from gpucta.errors import UserError, located
+
+# Each format has a module, with the functions read_FORMAT and stream_FORMAT. Any other suffix is delimited text.
+_MODULES = {"delimited": "delimited", "parquet": "columnar", "arrow": "columnar"}
+_FORMATS = {
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
+}
+
+
+def read_dataset(data: Any) -> Dataset:
+    """From a Source, the path of a file, or a table in memory."""
+    if not isinstance(data, Source | str | PathLike):
+        return as_dataset(data)
+    source = _source(data)
+    with reading(source):
+        return replace(_reader("read", source)(source.path, source), source=source.name)
+
+
+def stream_dataset(data: Any) -> Iterator[Dataset]:
+    """The same rows, in batches of bounded size. There is at least one batch, which may be empty."""
+    if not isinstance(data, Source | str | PathLike):
+        yield as_dataset(data)
+        return
+    source = _source(data)
+    first_row = 0
+    with reading(source):
+        for batch in _reader("stream", source)(source.path, source):
+            yield replace(batch, source=source.name, first_row=first_row)
+            first_row += len(batch)
+
+
+def format_of(source: Source) -> str:
+    return "sql" if source.path is None else _FORMATS.get(source.path.suffix.lower(), "delimited")
+
+
+@contextmanager
+def reading(source: Source) -> Iterator[None]:
+    """Turn whatever keeps a file from being read into a UserError that names it."""
+    with located(source.name):
+        try:
+            if source.path is not None and not source.path.is_file():
+                raise UserError("This is not a file." if source.path.exists() else "There is no such file.")
+            yield
+        except UnicodeError:
+            cure = "Give its encoding with --encoding, or save it as UTF-8."
+            raise UserError("Part of this file is not in the encoding of the rest.", cure) from None
+        except (OSError, pa.ArrowException) as error:
+            cure = "Check that it is whole, that its suffix fits its format, and that no other program has it locked."
+            raise UserError(f"It cannot be read: {str(error).strip().rstrip('.')}.", cure) from None
+
+
+def _source(data: Source | str | PathLike[str]) -> Source:
+    return data if isinstance(data, Source) else Source(data if isinstance(data, str) else Path(data))
+
+
+def _reader(verb: str, source: Source) -> Any:
+    kind = format_of(source)
+    if source.sheet is not None and kind != "workbook":
+        raise UserError("A sheet is named, but this is not a workbook.")
+    if source.query is not None and kind != "sql":
+        raise UserError("A query is given, but this is not a database.", "Name a .sqlite or .db file, or a URL.")
+    return getattr(import_module(f"gpucta.data.{_MODULES[kind]}"), f"{verb}_{kind}")

@@ -1,0 +1,186 @@
+"""A Dataset and the choices of one analysis make a Sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from gpucta.data.arrow import holds_numbers
+from gpucta.data.coding import Role, code_column, code_target, unfit_reason
+from gpucta.data.columns import Column
+from gpucta.data.dataset import Dataset, listing
+from gpucta.data.filters import Condition, MissingCode, MissingCodes, passing_rows
+from gpucta.data.frames import as_cells, as_dataset
+from gpucta.data.recoding import gather, recode, recode_column
+from gpucta.data.sample import Dropped, Sample, Variable
+from gpucta.errors import UserError
+from gpucta_kernels.arrays import Floats, Ints
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    target: str
+    target_kind: Literal["class", "number", "auto"] = "class"  # Auto: a number if it has many numeric values.
+    attributes: Sequence[str] | None = None  # None is every other column, except identifiers and dates.
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] | Literal[True] = ()  # Text is categorical without being listed.
+    ordered: Sequence[str] = ()
+    weight: str | None = None
+    group: str | None = None
+    missing: Sequence[MissingCode] = ()
+    include: Sequence[Sequence[Condition]] = ()  # A row is kept if it meets some condition of each list.
+    exclude: Sequence[Condition] = ()
+
+
+def make_sample(dataset: Dataset, selection: Selection, say: Say = lambda _: None) -> Sample:
+    """`say` hears of whatever was decided for the user, such as a column that is left out."""
+    rows = _Rows(dataset, selection, say)
+    target, y = code_target(rows.column(selection.target), selection.target_kind)
+    group = groups = None
+    if selection.group is not None:
+        group, groups = code_target(rows.column(selection.group), "class")
+    attributes, x = _attributes(rows, selection, say)
+    target = _with_codes(target, rows)
+    return Sample(attributes, x, target, y, *rows.weights(), group, groups, dropped=rows.dropped(attributes))
+
+
+def make_holdout(dataset: Dataset, selection: Selection, training: Sample, say: Say = lambda _: None) -> Sample:
+    """Other data, chosen as the training sample was and coded as `recode` describes. They need no group."""
+    rows = _Rows(dataset, replace(selection, group=None), say)
+    column = rows.column(training.target.name)
+    y: Any = recode_column(column, training.target)
+    if training.classes:
+        if (unknown := ~(y >= 0)).any():
+            problem = f"{column.name} is {column.first_label(unknown)!r}, which is no class of the training data."
+            raise column.mistake(unknown, problem, f"The classes are {listing(training.classes)}.")
+        y = y.astype(np.int32)
+    x = recode(dataset, training.attributes, rows=rows.kept)
+    dropped = rows.dropped(training.attributes)
+    return Sample(training.attributes, x, training.target, y, *rows.weights(), dropped=dropped)
+
+
+def sample_from_arrays(
+    table: Any,
+    y: Any,
+    weights: Any = None,
+    *,
+    target_kind: Literal["class", "number", "auto"] = "class",
+    categorical: Sequence[str | int] | Literal[True] = (),
+    ordered: Sequence[str | int] = (),
+    groups: Any = None,
+) -> Sample:
+    """Every column of the table is an attribute. Columns may be given by name or by place."""
+    dataset = as_dataset(table)
+    attributes = dataset.names
+    added: dict[str, str] = {}
+    for role, vector in (("y", y), ("weight", weights), ("group", groups)):
+        if vector is not None:
+            name = getattr(vector, "name", None)
+            dataset = dataset.with_column(name if name and isinstance(name, str) else role, as_cells(vector))
+            added[role] = dataset.names[-1]
+
+    def named(columns: Sequence[str | int]) -> list[str]:
+        if wrong := [at for at in columns if not isinstance(at, str) and not -len(attributes) <= at < len(attributes)]:
+            raise UserError(f"There is no column {wrong[0]}.", f"They are numbered from 0 to {len(attributes) - 1}.")
+        return [column if isinstance(column, str) else attributes[column] for column in columns]
+
+    selection = Selection(
+        target=added["y"],
+        target_kind=target_kind,
+        attributes=attributes,
+        categorical=True if categorical is True else named(categorical),
+        ordered=named(ordered),
+        weight=added.get("weight"),
+        group=added.get("group"),
+    )
+    return make_sample(dataset, selection)
+
+
+class _Rows:
+    """The rows that pass every filter and have a target, a weight and a group."""
+
+    def __init__(self, dataset: Dataset, selection: Selection, say: Say) -> None:
+        self.dataset, self._weight = dataset, selection.weight
+        self.missing = MissingCodes(dataset, selection.missing)
+        roles = [name for name in (selection.target, selection.weight, selection.group) if name is not None]
+        self.required = {place: self.missing.column(place) for place in map(dataset.find, roles)}
+        self._lacking = np.logical_or.reduce([column.lacking for column in self.required.values()])
+        self._excluded = ~self._lacking & ~passing_rows(
+            dataset, selection.include, selection.exclude, self.missing, say
+        )
+        keep = ~(self._lacking | self._excluded)
+        if not keep.any():
+            counts = f"{self._lacking.sum():,} lack {' or '.join(roles)}, and {self._excluded.sum():,} are excluded"
+            raise UserError(f"No row is left to analyse: of {len(dataset):,}, {counts}.", file=dataset.source)
+        self.kept: Ints | None = None if keep.all() else np.flatnonzero(keep)
+
+    def column(self, name: str) -> Column:
+        place = self.dataset.find(name)
+        return (self.required.get(place) or self.missing.column(place)).take(self.kept)
+
+    def weights(self) -> tuple[Floats | None, str | None]:
+        if self._weight is None:
+            return None, None
+        column = self.column(self._weight).as_numbers()
+        if (wrong := ~(column.values > 0)).any():
+            problem = f"The weight {column.name} is {column.first_label(wrong)}, but weights must be above 0."
+            raise column.mistake(wrong, problem, f"Correct it, or exclude the rows with {column.name}<=0.")
+        return column.values, column.name
+
+    def dropped(self, attributes: Sequence[Variable]) -> Dropped:
+        excluded = np.flatnonzero(self._excluded)
+        lacking = [
+            int(self.missing.column(self.dataset.find(attribute.name)).lacking[excluded].sum())
+            for attribute in (attributes if len(excluded) else ())
+        ]
+        return Dropped(int(self._lacking.sum()), len(excluded), tuple(lacking))
+
+
+def _attributes(rows: _Rows, selection: Selection, say: Say) -> tuple[tuple[Variable, ...], Floats]:
+    dataset = rows.dataset
+    variables: list[Variable] = []
+    copied: list[int | None] = []
+    coded: dict[int, Floats] = {}
+    for place, role in _roles(rows, selection).items():
+        name = dataset.names[place]
+        if selection.attributes is None and role == "auto" and (reason := unfit_reason(dataset, place, rows.column)):
+            say(f"{name} is left out, because {reason}.")
+        elif role != "categorical" and holds_numbers(dataset.columns[place]) and name not in dataset.labels:
+            variables.append(Variable(name, missing=rows.missing.of(place)))
+            copied.append(place)
+        else:
+            variable, coded[len(variables)] = code_column(rows.column(name), role, say)
+            variables.append(_with_codes(variable, rows))
+            copied.append(None)
+    x = gather(dataset, copied, [variable.missing for variable in variables], rows.kept)
+    for slot, values in coded.items():
+        x[slot] = values
+    return tuple(variables), x
+
+
+def _roles(rows: _Rows, selection: Selection) -> dict[int, Role]:
+    """The place of each attribute, in order, and what the user has declared it to be."""
+    dataset, find = rows.dataset, rows.dataset.find
+    if selection.attributes is None:
+        places = [place for place in range(len(dataset.names)) if place not in rows.required]
+    else:
+        places = [find(name) for name in selection.attributes]
+        if find(selection.target) in places:
+            raise UserError(f"{selection.target} cannot be an attribute: it is what is to be predicted.")
+    ignored, ordered = set(map(find, selection.ignore)), set(map(find, selection.ordered))
+    categorical = set(places) - ordered if selection.categorical is True else set(map(find, selection.categorical))
+    if both := categorical & ordered:
+        raise UserError(f"{dataset.names[min(both)]} is declared both categorical and ordered.", "Choose one.")
+    return {
+        place: "categorical" if place in categorical else "ordered" if place in ordered else "auto"
+        for place in places
+        if place not in ignored
+    }
+
+
+def _with_codes(variable: Variable, rows: _Rows) -> Variable:
+    codes = rows.missing.of(rows.dataset.find(variable.name))
+    return Variable(variable.name, variable.categorical, variable.levels, codes)

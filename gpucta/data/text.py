@@ -1,0 +1,50 @@
+"""Bytes on disk as text."""
+
+import codecs
+import io
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+import pyarrow as pa
+
+from gpucta.errors import UserError
+
+_SAMPLE_BYTES = 1 << 16
+
+
+def open_bytes(path: Path) -> BinaryIO:
+    """A file, unpacked if its suffix says that it is compressed."""
+    return cast(BinaryIO, io.BufferedReader(pa.input_stream(str(path)), _SAMPLE_BYTES))
+
+
+def open_text(path: Path, encoding: str) -> TextIO:
+    return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if encoding == "utf-8" else encoding, newline="")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A whole file, with every line ended by a line feed."""
+    with open_text(path, encoding_of(path, encoding)) as file:
+        return file.read().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(path: Path, stated: str | None = None) -> str:
+    """The encoding that was stated, or else the one that chardet finds in the first part that is not ASCII."""
+    if stated is None:
+        with open_bytes(path) as file:
+            while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii() and b"\0" not in sample:
+                pass
+            stated = _detected(sample, path) if sample else "utf-8"
+    try:
+        "".encode(stated)
+    except LookupError:
+        raise UserError(f"There is no encoding {stated!r}.", "Name one such as utf-8 or cp1252.") from None
+    return codecs.lookup(stated).name.removesuffix("-sig")
+
+
+def _detected(sample: bytes, path: Path) -> str:
+    import chardet
+
+    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
+    if found is None:
+        raise UserError("This is not a text file.", "If it is of another format, give it that suffix.", file=path)
+    return found

@@ -1,0 +1,80 @@
+"""What a cell of text means: a number, a label, or nothing."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from gpucta.settings import Label
+
+# How R, SAS, Stata, SQL and spreadsheets write a missing value in a file.
+MISSING_WORDS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
+_FOLDED_MISSING = {word.casefold() for word in MISSING_WORDS}
+
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}%?")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:(?:[, '][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"),
+    ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[. '][0-9]{3})+(?:,[0-9]*)?"),
+}
+_ORNAMENTS = str.maketrans("−\u00a0\u202f’", "-  '", "$€£¥₹")
+
+
+def number(text: str, decimal: str = ".") -> float | None:
+    """The value of a number as a spreadsheet shows it (1,234.5, 12%, $5), or None for other text."""
+    if decimal == "." and _PLAIN.fullmatch(text):
+        return float(text)
+    text = text.translate(_ORNAMENTS).strip()
+    percent = text.endswith("%")
+    text = text.removesuffix("%").rstrip()
+    if _GROUPED[decimal].fullmatch(text):
+        text = "".join(sign for sign in text if sign in f"0123456789+-{decimal}")
+    elif decimal == "," and "." in text:
+        return None
+    text = text.replace(decimal, ".")
+    if not _PLAIN.fullmatch(text) or (percent and "e" in text.lower()):
+        return None
+    return float(text + "e-2" * percent)
+
+
+def is_number(text: str) -> bool:
+    return number(text, ".") is not None or number(text, ",") is not None
+
+
+def is_ambiguous(text: str) -> bool:
+    """Whether the mark in a number such as 1,234 could be either a decimal or a thousands mark."""
+    return _AMBIGUOUS.fullmatch(text.translate(_ORNAMENTS).strip()) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that more of these cells need, or None if none of them tells."""
+    lead = 0
+    for cell in cells:
+        if "," in cell or "." in cell:
+            lead += (number(cell, ".") is None) - (number(cell, ",") is None)
+    return None if lead == 0 else "," if lead > 0 else "."
+
+
+def is_missing_word(text: str) -> bool:
+    return text.casefold() in _FOLDED_MISSING
+
+
+def tidy(value: float) -> Label:
+    """A whole number as an int, so that it prints as one."""
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def meaning(label: Label, decimal: str = ".") -> float | str:
+    """What two spellings of one label share: 1, 1.0, "1" and "TRUE" all mean 1.0."""
+    if not isinstance(label, str):
+        return float(label)
+    folded = label.strip().casefold()
+    if folded in ("true", "false"):
+        return float(folded == "true")
+    value = number(folded, decimal)
+    return folded if value is None else value
+
+
+def match_labels(labels: Iterable[Label], levels: Sequence[Label], decimal: str = ".") -> list[int | None]:
+    """The place of each label among the levels: where it is spelled the same, or else where it means the same."""
+    spelled = {level: place for place, level in enumerate(levels)}
+    meant = {meaning(level): place for place, level in enumerate(levels)}
+    return [spelled[label] if label in spelled else meant.get(meaning(label, decimal)) for label in labels]
