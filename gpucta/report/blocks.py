@@ -69,6 +69,14 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def figure(value: float | None, digits: int = 2) -> str:
     """A number to fixed decimals, or a dash where it is undefined."""
     return "-" if value is None else f"{round(value, digits) + 0.0:.{digits}f}"

@@ -6,8 +6,13 @@ from typing import Any
 
 import msgspec
 
+from gpucta.cta.result import CTAResult, ScoredTree
 from gpucta.files import write_text
-from gpucta.oda.performance import Confusion, Performance
+from gpucta.oda.performance import Confusion, Performance, distance
+from gpucta.report.conditions import condition_text, rule_text
+from gpucta.tree.model import Tree
+from gpucta.tree.paths import depth_first, endpoint_rules
+from gpucta.tree.staging import attribute_importance, percent_of_sample, staging_table
 
 _FIGURES = (
     *("total", "ess", "esp", "pac"),
@@ -40,6 +45,16 @@ def fields(value: msgspec.Struct) -> dict[str, Any]:
     return {name: plain(getattr(value, name)) for name in value.__struct_fields__}
 
 
+def headline(performance: Performance | None, endpoints: int | None = None) -> dict[str, Any]:
+    """The main figures by count, and WESS. With `endpoints` also D, which follows WESS where there is one."""
+    if performance is None:
+        return {"n": 0} | dict.fromkeys(("ess", "esp", "pac", "wess", "d"))
+    counts, weighted = performance.counts, performance.weighted
+    figures = {"n": counts.total, "ess": counts.ess, "esp": counts.esp, "pac": counts.pac}
+    figures["wess"] = weighted.ess if weighted else None
+    return figures if endpoints is None else figures | {"d": distance(performance.main.ess, endpoints)}
+
+
 @plain.register
 def _confusion(table: Confusion) -> dict[str, Any]:
     return {name: plain(getattr(table, name)) for name in ("cells", *_FIGURES)}
@@ -47,6 +62,40 @@ def _confusion(table: Confusion) -> dict[str, Any]:
 
 @plain.register
 def _performance(performance: Performance) -> dict[str, Any]:
-    counts, weighted = performance.counts, performance.weighted
-    headline = {"n": counts.total, "ess": counts.ess, "esp": counts.esp, "pac": counts.pac}
-    return headline | {"wess": weighted.ess if weighted else None} | fields(performance)
+    return headline(performance) | fields(performance)
+
+
+@plain.register
+def _tree(tree: Tree) -> dict[str, Any]:
+    document, numbers, rules = fields(tree), tree.numbers(), endpoint_rules(tree)
+    for place, _, condition in depth_first(tree):
+        node = tree.nodes[place]
+        document["nodes"][place] = {
+            "number": numbers[place],
+            "condition": condition_text(tree, condition) if condition else None,
+            "attribute": tree.attributes[node.split.attribute].name if node.split else None,
+            "prediction": tree.prediction(node),
+        } | document["nodes"][place]
+    staging = [
+        {"node": numbers[stratum.place], "rule": rule_text(tree, rules[stratum.place])} | fields(stratum)
+        for stratum in staging_table(tree)
+    ]
+    return document | {"staging": staging, "aid": plain(attribute_importance(tree))}
+
+
+@plain.register
+def _scored_tree(scored: ScoredTree) -> dict[str, Any]:
+    endpoints, training = len(scored.tree.endpoints), scored.training
+    figures = headline(training, endpoints)
+    figures |= {"endpoints": endpoints, "percent_classified": percent_of_sample(scored.tree, figures["n"])}
+    document = figures | fields(scored)
+    for name, performance in (("training", training), ("loo", scored.loo)):
+        if performance is not None:
+            document[name] = headline(performance, endpoints) | document[name]
+    return document
+
+
+@plain.register
+def _cta_result(result: CTAResult) -> dict[str, Any]:
+    """The reported tree and its figures stand at the top level, so that a reader need not know which step gave it."""
+    return {"analysis": "cta"} | plain(result.final) | fields(result)

@@ -10,6 +10,8 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
+from gpucta.tree.model import Tree
+
 INK = "#1f2933"
 GREY = "#7b8794"
 # The palette of Okabe and Ito, which readers with any common colour blindness can tell apart.
@@ -24,6 +26,10 @@ _FALLBACK_FONTS = (
     *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI", "Arial Unicode MS"),
     *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai"),
 )
+
+
+def answer_colour(tree: Tree, place: int) -> str:
+    return COLOURS[int(tree.nodes[place].answer) % len(COLOURS) if tree.classes else 0]
 
 
 def picture_bytes(draw: Callable[[], Figure], file_format: str) -> bytes:

@@ -7,6 +7,10 @@ from msgspec import Struct
 from gpucta.data.sample import Variable
 from gpucta.oda.performance import Performance
 from gpucta.oda.significance import PValue
+from gpucta.settings import Label
+
+# Python refuses to print an integer of more than 4,300 digits. A deeper tree than this counts its nodes from 0.
+MOST_NUMBERED_LEVELS = 10_000
 
 
 class Split(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -73,6 +77,14 @@ class Tree(Struct, frozen=True, kw_only=True):
     nodes: tuple[Node, ...]
 
     @property
+    def classes(self) -> tuple[Label, ...]:
+        """Empty for a numeric target."""
+        return self.target.levels or ()
+
+    def prediction(self, node: Node) -> Label:
+        return self.classes[int(node.answer)] if self.classes else node.answer
+
+    @property
     def endpoints(self) -> list[int]:
         return [place for place, node in enumerate(self.nodes) if node.split is None]
 
@@ -82,6 +94,8 @@ class Tree(Struct, frozen=True, kw_only=True):
             return list(range(len(self.nodes)))
         numbers = [1] * len(self.nodes)
         for place, node in enumerate(self.nodes):
+            if numbers[place].bit_length() > MOST_NUMBERED_LEVELS:
+                return list(range(len(self.nodes)))
             for branch, child in enumerate(node.children):
                 numbers[child] = 2 * numbers[place] + branch
         return numbers

@@ -21,12 +21,15 @@ class Router:
     Categories, splits of several branches and surrogates all become two-way comparisons.
     """
 
-    def __init__(self, tree: Tree) -> None:
-        self._width = len(tree.attributes)
+    def __init__(self, tree: Tree, attributes: Sequence[int] | None = None) -> None:
+        """With `attributes`, ascending and including all that the tree uses, `x` will hold those alone."""
+        self._width = len(tree.attributes if attributes is None else attributes)
         self._inner = np.array([node.split is not None for node in tree.nodes])
         graph = _Graph(tree)
         self._steps = np.array(graph.steps, np.int32)
         self._cuts = np.array(graph.cuts, np.float64)
+        if attributes is not None:
+            self._steps[:, 3] = np.searchsorted(attributes, self._steps[:, 3])
 
     def nodes(self, x: Array, threads: int = 1) -> Codes:
         """`x` is (attributes, rows), coded as the tree's attributes. NaN is missing, and -1 an unseen category."""

@@ -1,0 +1,48 @@
+"""What a diagram says at each node, whether Matplotlib or Graphviz draws it."""
+
+from dataclasses import dataclass
+
+from gpucta.report.blocks import probability
+from gpucta.report.conditions import FEW_CATEGORIES, class_text, prediction_text, values_text
+from gpucta.report.performance import percent
+from gpucta.tree.model import Node, Tree
+from gpucta.tree.paths import depth_first
+from gpucta.tree.staging import level, staging_table
+
+
+@dataclass(frozen=True)
+class Card:
+    arrow: str  # On the branch that leads here.
+    inside: tuple[str, ...]
+    beneath: tuple[str, ...]
+
+
+def cards(tree: Tree) -> dict[int, Card]:
+    """By place in `tree.nodes`, left before right."""
+    numbers = tree.numbers()
+    stages = {stratum.place: stratum.stage for stratum in staging_table(tree)}
+    made = {}
+    for place, _, condition in depth_first(tree):
+        node = tree.nodes[place]
+        arrow = "" if condition is None else values_text(tree, condition, FEW_CATEGORIES)
+        if node.split is not None:
+            made[place] = Card(arrow, (tree.attributes[node.split.attribute].name,), _evidence(node))
+        else:
+            share = (percent(100 * level(tree, node), 1),) if tree.classes else ()
+            name = f"stage {stages[place]}" if stages[place] else f"node {numbers[place]}"
+            made[place] = Card(arrow, (prediction_text(tree, place), *share), (f"n = {node.n:,}", name))
+    return made
+
+
+def key_text(tree: Tree) -> str:
+    if not tree.classes:
+        return f"Boxes give the mean of {tree.target.name}."
+    shown = class_text(tree, 1) if len(tree.classes) == 2 else "that class"
+    return f"Boxes give the predicted class, and the percentage with {shown}."
+
+
+def _evidence(node: Node) -> tuple[str, ...]:
+    evidence = node.evidence
+    named = {"p": evidence.p, "adj. p": evidence.adjusted_p} if evidence else {}
+    lines = [f"{name} = {probability(p)}".replace("= <", "< ") for name, p in named.items() if p is not None]
+    return (*(lines or [f"n = {node.n:,}"]), *["set by hand"] * node.manual)

@@ -1,0 +1,74 @@
+"""Labels, cuts and conditions in words."""
+
+import math
+
+from gpucta.data.sample import Variable
+from gpucta.settings import Label
+from gpucta.tree.model import Split, Tree
+from gpucta.tree.paths import Condition, branch_condition
+
+FEW_CATEGORIES = 8
+
+
+def label(value: Label) -> str:
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def number(value: float) -> str:
+    """The shortest text that reads back as this very number, so a printed cut classifies as the stored one does."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def estimate(value: float) -> str:
+    """A mean or a total weight, to five significant digits or to the unit."""
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+
+
+def cut_text(variable: Variable, cut: float) -> str:
+    """On a scale of named steps, the highest step that is not above the cut."""
+    return label(variable.levels[math.floor(cut)]) if variable.levels else number(cut)
+
+
+def values_text(tree: Tree, condition: Condition, most: int | None = None) -> str:
+    """Such as `≤ 65`, or `north, east or missing`. Categories past `most` are only counted."""
+    if not condition.admits_values:
+        return "missing" if condition.or_missing else "no value"
+    variable = tree.attributes[condition.attribute]
+    if condition.codes is None:
+        bounds = ((">", condition.above), ("≤", condition.at_most))
+        values = " and ".join(f"{sign} {cut_text(variable, cut)}" for sign, cut in bounds if math.isfinite(cut))
+    else:
+        shown = condition.codes[:most]
+        values = ", ".join(label((variable.levels or ())[code]) for code in shown)
+        values += f" and {len(condition.codes) - len(shown)} more" * (len(shown) < len(condition.codes))
+    return (values or "not missing") + " or missing" * condition.or_missing
+
+
+def condition_text(tree: Tree, condition: Condition, most: int | None = None) -> str:
+    """The attribute's name and its values."""
+    name, values = tree.attributes[condition.attribute].name, values_text(tree, condition, most)
+    if condition.codes is not None and len(condition.codes) > 1:
+        return f"{name} in {{{values}}}"
+    bounded = condition.admits_values and (math.isfinite(condition.above) or math.isfinite(condition.at_most))
+    return f"{name} {values}" if bounded else f"{name} is {values}"
+
+
+def rule_text(tree: Tree, conditions: tuple[Condition, ...], most: int | None = None) -> str:
+    texts = [condition_text(tree, condition, most) for condition in conditions]
+    enclosed = (f"({text})" if each.or_missing else text for text, each in zip(texts, conditions, strict=True))
+    return " and ".join(enclosed) or "all rows"
+
+
+def branch_texts(tree: Tree, split: Split) -> list[str]:
+    """The condition of each branch."""
+    branches = max(len(split.groups) or len(split.cuts) + 1, (split.missing or 0) + 1)
+    return [condition_text(tree, branch_condition(split, branch)) for branch in range(branches)]
+
+
+def class_text(tree: Tree, index: int) -> str:
+    return f"{tree.target.name} = {label(tree.classes[index])}"
+
+
+def prediction_text(tree: Tree, place: int) -> str:
+    prediction = tree.prediction(tree.nodes[place])
+    return label(prediction) if tree.classes else estimate(float(prediction))

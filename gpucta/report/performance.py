@@ -1,0 +1,87 @@
+"""Confusion tables and their indices, for any classifier."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from gpucta.oda.performance import Confusion, Performance, distance, strength
+from gpucta.report.blocks import Block, Paragraph, Plot, Table, figure, printable, shortened
+from gpucta.report.conditions import estimate, label
+from gpucta.settings import Label
+from gpucta.tree.base_rates import predictive_values_at
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def performance_blocks(
+    performance: Performance, classes: Sequence[Label], endpoints: int | None, caption: str = ""
+) -> list[Block]:
+    """The table by count, the table by weight if there is one, and their indices. D needs `endpoints`."""
+    counts, weighted = performance.counts, performance.weighted
+    blocks: list[Block] = [confusion_table(counts, classes, caption), Paragraph(indices_text(counts, endpoints))]
+    if weighted is not None:
+        blocks.append(confusion_table(weighted, classes, f"{caption}, by weight" if caption else "By weight"))
+        blocks.append(Paragraph(indices_text(weighted, endpoints, weighted=True)))
+    return blocks
+
+
+def confusion_table(table: Confusion, classes: Sequence[Label], caption: str = "") -> Table:
+    names = [label(name) for name in classes]
+    rows = [
+        [name, *map(_amount, cells), _amount(total), percent(sensitivity)]
+        for name, cells, total, sensitivity in zip(names, table.cells, table.actual, table.sensitivities, strict=True)
+    ]
+    rows.append(["Total", *map(_amount, table.predicted), _amount(table.total), ""])
+    rows.append(["Predictive value", *map(percent, table.predictive_values), "", ""])
+    return Table(["Actual", *(f"Predicted {name}" for name in names), "Total", "Sensitivity"], rows, caption)
+
+
+def indices_text(table: Confusion, endpoints: int | None, weighted: bool = False) -> str:
+    ess, others = ("WESS", "weighted ") if weighted else ("ESS", "")
+    parts = [
+        f"{ess} {figure(table.ess)}" + ("" if table.ess is None else f" ({strength(table.ess)})"),
+        f"{others}ESP {figure(table.esp)}",
+        f"{others}PAC {figure(table.pac)}",
+    ]
+    if endpoints is not None:
+        parts.append(f"{others}D {figure(distance(table.ess, endpoints))}")
+    return ", ".join(parts)
+
+
+def percent(value: float | None, digits: int = 2) -> str:
+    return figure(value, digits) + "%" * (value is not None)
+
+
+def base_rate_plot(table: Confusion, classes: Sequence[Label]) -> Plot:
+    """For two classes."""
+    return Plot(
+        partial(_draw_base_rates, table, classes),
+        "Predictive value against base rate: how often a prediction would be right where its class is rarer or "
+        "commoner, if the sensitivities held. Dots mark this sample; on the dashed line a model does no better "
+        "than chance.",
+    )
+
+
+def _draw_base_rates(table: Confusion, classes: Sequence[Label]) -> "Figure":
+    import numpy as np
+    from matplotlib.figure import Figure
+
+    from gpucta.report.pictures import COLOURS, GREY
+
+    picture = Figure(figsize=(5.2, 4.2), layout="constrained")
+    axes = picture.subplots()
+    rates = np.linspace(0.1, 99.9, 200)
+    axes.plot([0, 100], [0, 100], "--", color=GREY, linewidth=0.8)
+    for k, name in enumerate(classes):
+        text = f"Predicted {shortened(printable(label(name)), 40)}"
+        axes.plot(rates, predictive_values_at(table, k, rates), color=COLOURS[k], label=text)
+        if (value := table.predictive_values[k]) is not None:
+            axes.plot(100 * table.actual[k] / table.total, value, "o", color=COLOURS[k], clip_on=False)
+    axes.set(xlim=(0, 100), ylim=(0, 101), xlabel="Base rate of the class (%)", ylabel="Predictive value (%)")
+    picture.legend(loc="outside upper center")
+    return picture
+
+
+def _amount(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else estimate(value)

@@ -1,0 +1,104 @@
+"""A tree as a query in standard SQL."""
+
+import math
+
+from gpucta.data.sample import Variable
+from gpucta.report.conditions import label
+from gpucta.settings import Label
+from gpucta.tree.answers import answers
+from gpucta.tree.model import Node, Split, Tree
+from gpucta.tree.paths import Condition, branch_condition, endpoints_below
+
+_PREAMBLE = "-- Written by gpucta. Put the name of your table in place of my_table, near the end."
+
+
+def tree_sql(tree: Tree) -> str:
+    """Select every column of `my_table`, and beside them the tree's answer for each row."""
+    said = answers(tree)
+    fits_a_word = max(answer.node for answer in said) < 2**63
+    nodes = [_literal(answer.node if fits_a_word else str(answer.node)) for answer in said]
+    columns: dict[str, list[Label | None]] = {"tree_prediction": [answer.prediction for answer in said]}
+    for k, name in enumerate(tree.classes):
+        columns[f"tree_probability_{label(name)}"] = [answer.probabilities[k] for answer in said]
+    columns["tree_stage"] = [answer.stage for answer in said]
+    columns["tree_stopped"] = [int(answer.stopped) for answer in said]
+    selected = ",\n".join(["routed.*", *(_lookup(name, nodes, values) for name, values in columns.items())])
+    routing = "\n".join(f"    {line}" for line in _Routing(tree, nodes).case(0))
+    return (
+        f"{_PREAMBLE}\nSELECT {selected}\nFROM (\n  SELECT t.*,\n{routing} AS tree_node\n  FROM my_table t\n) routed;\n"
+    )
+
+
+def _lookup(name: str, nodes: list[str], values: list[Label | None]) -> str:
+    cases = "".join(f"    WHEN {node} THEN {_literal(value)}\n" for node, value in zip(nodes, values, strict=True))
+    return f"  CASE routed.tree_node\n{cases}  END AS {_identifier(name)}"
+
+
+class _Routing:
+    def __init__(self, tree: Tree, nodes: list[str]) -> None:
+        self._tree, self._nodes, self._sizes = tree, nodes, endpoints_below(tree)
+
+    def case(self, place: int) -> list[str]:
+        """The lines of an expression for the node that a row reaches from here.
+
+        Databases limit nesting. The largest branch carries on in the same CASE, so n endpoints nest log2(n) deep.
+        """
+        lines = []
+        while (split := (node := self._tree.nodes[place]).split) is not None:
+            tests = self._tests(node, split)
+            largest = max(range(len(node.children)), key=lambda branch: self._sizes[node.children[branch]])
+            for branch, test in tests.items():
+                if branch != largest:
+                    first, *rest = [self._nodes[place]] if branch is None else self.case(node.children[branch])
+                    lines += [f"  WHEN {test} THEN {first}", *(f"  {line}" for line in rest)]
+            place = node.children[largest]
+        return ["CASE", *lines, f"  ELSE {self._nodes[place]}", "END"] if lines else [self._nodes[place]]
+
+    def _tests(self, node: Node, split: Split) -> dict[int | None, str]:
+        """For each branch, the test that a row takes it. Under None, the test that the row stops."""
+        branches = range(len(node.children))
+        if not node.surrogates:
+            tests: dict[int | None, str] = {branch: self._takes(split, branch) for branch in branches}
+            unplaced = f"CASE WHEN {' OR '.join(tests.values())} THEN 0 ELSE 1 END = 1"
+            if self._tree.attributes[split.attribute].levels is None:
+                if split.missing is not None:
+                    return tests
+                unplaced = f"{_column(self._tree.attributes[split.attribute])} IS NULL"
+            tests[node.fallback] = unplaced if node.fallback is None else f"{tests[node.fallback]} OR {unplaced}"
+            return tests
+        splits = [(split, False), *((surrogate.split, surrogate.reversed) for surrogate in node.surrogates)]
+        whens = " ".join(f"WHEN {self._takes(s, b)} THEN {b ^ flipped}" for s, flipped in splits for b in branches)
+        taken = f"CASE {whens} ELSE {-1 if node.fallback is None else node.fallback} END"
+        tests = {branch: f"{taken} = {branch}" for branch in branches}
+        return tests | {None: f"{taken} = -1"} if node.fallback is None else tests
+
+    def _takes(self, split: Split, branch: int) -> str:
+        condition, variable = branch_condition(split, branch), self._tree.attributes[split.attribute]
+        tests = [_values_test(variable, condition)] if condition.admits_values else []
+        return " OR ".join(tests + [f"{_column(variable)} IS NULL"] * condition.or_missing)
+
+
+def _values_test(variable: Variable, condition: Condition) -> str:
+    column = _column(variable)
+    if variable.levels is None:
+        bounds = ((">", condition.above), ("<=", condition.at_most))
+        tests = [f"{column} {sign} {cut!r}" for sign, cut in bounds if math.isfinite(cut)]
+        return " AND ".join(tests) or f"{column} IS NOT NULL"
+    codes = condition.codes or [i for i in range(len(variable.levels)) if condition.above < i <= condition.at_most]
+    return f"{column} IN ({', '.join(_literal(variable.levels[code]) for code in codes) or 'NULL'})"
+
+
+def _column(variable: Variable) -> str:
+    # SQLite would take an unqualified name that matches no column for a string, and compare that.
+    column = f"t.{_identifier(variable.name)}"
+    return column
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(value: Label | None) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return "NULL" if value is None else str(value).upper()

@@ -1,0 +1,6 @@
+"""Saved models: versioned JSON that holds a result, and no row of the data."""
+
+from gpucta.saved.file import Saved, load, save
+from gpucta.saved.kinds import kind_of, tree_of
+
+__all__ = ["Saved", "kind_of", "load", "save", "tree_of"]

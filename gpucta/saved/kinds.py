@@ -1,0 +1,39 @@
+"""The kinds of result that can be saved."""
+
+from operator import attrgetter
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from gpucta.errors import UserError
+from gpucta.tree.model import Tree
+
+
+class Kind(NamedTuple):
+    """A result's own invariants belong in its `__post_init__`: a ValueError there marks the file as damaged."""
+
+    struct: str  # module:Class. It is imported only when a file of this kind is read.
+    tree: str | None  # The attribute of the result that predicts, if any does.
+
+
+# The keys are written into files, and so never change.
+KINDS = {
+    "cta": Kind("gpucta.cta.result:CTAResult", "final.tree"),
+}
+
+
+def kind_of(result: Any) -> str:
+    home = f"{type(result).__module__}:{type(result).__name__}"
+    return {kind.struct: name for name, kind in KINDS.items()}[home]
+
+
+def struct_of(kind: str) -> type:
+    return resolve_name(KINDS[kind].struct)
+
+
+def tree_of(result: Any) -> Tree:
+    kind = kind_of(result)
+    path = KINDS[kind].tree
+    tree = attrgetter(path)(result) if path else None
+    if tree is None:
+        raise UserError(f"This {kind} result holds no single tree or rule.", "Use a model that does.")
+    return tree
