@@ -1,0 +1,166 @@
+"""Grow a CHAID tree, a node at a time."""
+
+import math
+from collections import deque
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from gpucta.chaid.bonferroni import Scale, multiplier
+from gpucta.errors import UserError
+from gpucta.runtime import Advance
+from gpucta.tree.grower import Candidate, Grower, evidence_of
+from gpucta.tree.model import Evidence, Split, Tree
+from gpucta.tree.risk import TIE
+from gpucta.tree.settings import MAX_CATEGORIES, ChaidSettings
+from gpucta_kernels.arrays import Array, Flags, Floats, Ints
+from gpucta_kernels.cpu.frontier import Frontier, within
+from gpucta_kernels.cpu.groupings import Bins, Groupings, binned
+from gpucta_kernels.merging import F_TEST, F_TEST_AS_SPSS, LIKELIHOOD, PEARSON, Rules
+
+_SLACK = 10 * TIE
+
+
+class Survey(NamedTuple):
+    """Every attribute's best grouping at one node."""
+
+    bins: Bins
+    bin_rows: Array  # The row of the sample for each column of `bins`.
+    columns: Ints  # Those of the node's rows.
+    groupings: Groupings
+    log_multipliers: Floats
+    scores: Floats  # They rise as the adjusted p falls, and keep its relative precision.
+    splitting: Flags  # There are two groups or more.
+
+
+class ChaidGrower(Grower[ChaidSettings]):
+    method = "chaid"
+
+    def grow(self, rows: Array | None, levels: int, advance: Advance = lambda _: None) -> Tree:
+        rows = np.arange(len(self.sample)) if rows is None else rows
+        nodes = self.loss.nodes(self.loss.of_rows(self.sample, rows))
+        waiting = deque([(0, 0, rows, self.node_of(rows) if self.settings.rebin else None)])
+        while waiting:
+            place, depth, rows, orders = waiting.popleft()
+            found = self._best(rows, orders) if depth < levels and self._open(rows) else None
+            if found is None:
+                advance(len(rows) / nodes[0].n)
+                continue
+            split, evidence, branches = found
+            strata = self.loss.of_rows(self.sample, rows, branches, branches.max() + 1)
+            children = tuple(range(len(nodes), len(nodes) + len(strata.sizes)))
+            fallback = strata.heaviest()
+            nodes[place] = replace(nodes[place], split=split, children=children, fallback=fallback, evidence=evidence)
+            nodes += self.loss.nodes(strata)
+            for branch, child in enumerate(children):
+                taken = branches == branch
+                below = within(orders, taken, self.runtime.threads) if orders and depth + 1 < levels else None
+                waiting.append((child, depth + 1, rows[taken], below))
+        return self.tree(nodes)
+
+    def candidates(self, rows: Array) -> list[Candidate]:
+        survey = self._survey(rows, self.node_of(rows) if self.settings.rebin else None)
+        ranked = [j for j in self.ranked(survey.scores, _SLACK) if survey.splitting[j]]
+        return [
+            Candidate(self._split(survey, j)[0], self._evidence(survey, j), self._passes(survey, j)) for j in ranked
+        ]
+
+    def evidence(self, rows: Array, split: Split, branches: Array) -> Evidence:
+        return self.tested(rows, branches)
+
+    @property
+    def test(self) -> int:
+        if self.sample.classes:
+            return PEARSON if self.settings.test == "pearson" else LIKELIHOOD
+        return F_TEST_AS_SPSS if self.settings.like_spss else F_TEST
+
+    def _open(self, rows: Array) -> bool:
+        y = self.sample.y[rows]
+        return len(rows) >= max(self.settings.min_split, 2 * self.settings.min_leaf) and y.min() < y.max()
+
+    def _best(self, rows: Array, orders: Frontier | None) -> tuple[Split, Evidence, Ints] | None:
+        survey = self._survey(rows, orders)
+        tied = np.flatnonzero(survey.scores >= survey.scores.max() - _SLACK).tolist()
+        j = tied.pop(int(self.precedence[tied].argmin()) if len(tied) > 1 else 0)
+        if not self._passes(survey, j):
+            return None
+        split, branch_of = self._split(survey, j)
+        branches = branch_of.take(survey.bins.codes[j, survey.columns], mode="clip")
+        return split, self._evidence(survey, j, tuple(tied)), branches
+
+    def _passes(self, survey: Survey, j: int) -> bool:
+        adjusted = min(survey.groupings.tests[j, 0] + survey.log_multipliers[j], 0)
+        return bool(survey.splitting[j] and adjusted <= math.log(self.settings.alpha_split))
+
+    def _evidence(self, survey: Survey, j: int, tied: tuple[int, ...] = ()) -> Evidence:
+        return evidence_of(survey.groupings.tests[j], survey.log_multipliers[j], tied)
+
+    def _survey(self, rows: Array, orders: Frontier | None) -> Survey:
+        """With the node's own `orders`, the bins are made afresh."""
+        if orders is None or orders is self.root:
+            bins, bin_rows, columns = self._root_bins, self.root.rows, rows
+        else:
+            bins, bin_rows, columns = binned(orders, self._most, self.runtime.threads), rows, np.arange(len(rows))
+        found = self.grouped(bins, columns, rows, self._ordered, self._rules)
+        numbers = np.arange(found.owners.shape[1])
+        groups = ((found.owners == numbers) & (numbers <= bins.counts[:, None])).sum(axis=1)
+        lacking = found.owners[np.arange(len(groups)), bins.counts] >= 0
+        shapes = zip((self._ordered * (1 + lacking)).tolist(), found.present.tolist(), groups.tolist(), strict=True)
+        adjustment = self.settings.adjustment
+        logs = np.array([math.log(multiplier(adjustment, _SCALES[scale], c, r)) for scale, c, r in shapes])
+        scores = np.where(groups > 1, np.arcsinh(-found.tests[:, 0] - logs), -1e3)
+        return Survey(bins, bin_rows, columns, found, logs, scores, groups > 1)
+
+    def _split(self, survey: Survey, j: int) -> tuple[Split, Ints]:
+        """The split, and the branch of each category. A cut is the largest value of the last bin below it."""
+        count = survey.bins.counts[j]
+        owners = survey.groupings.owners[j, : count + 1].tolist()
+        values = self.sample.x[j, survey.bin_rows[survey.bins.tops[j, :count]]].tolist()
+        number_of = {owner: branch for branch, owner in enumerate(sorted(set(owners) - {-1}))}
+        members: dict[int, list[float]] = {}
+        for owner, value in zip(owners, values, strict=False):
+            if owner >= 0:
+                members.setdefault(owner, []).append(value)
+        missing = number_of.get(owners[-1])
+        if self._ordered[j]:
+            split = Split(attribute=j, cuts=tuple(group[-1] + 0.0 for group in members.values())[:-1], missing=missing)
+        else:
+            split = Split(
+                attribute=j, groups=tuple(tuple(map(int, group)) for group in members.values()), missing=missing
+            )
+        return split, np.array([number_of.get(owner, -1) for owner in owners])
+
+    def _strengths(self) -> Floats:
+        return self._survey(np.arange(len(self.sample)), None).scores
+
+    @cached_property
+    def _root_bins(self) -> Bins:
+        return binned(self.root, self._most, self.runtime.threads)
+
+    @cached_property
+    def _ordered(self) -> Flags:
+        return self.root.shelves < 0
+
+    @cached_property
+    def _most(self) -> Ints:
+        """The most categories that each attribute may have. Only plain numbers are binned, not the steps of a scale."""
+        most = []
+        for attribute in self.sample.attributes:
+            levels = len(attribute.levels or ())
+            if attribute.categorical and levels > MAX_CATEGORIES:
+                raise UserError(
+                    f"{attribute.name} has {levels:,} categories, and CHAID takes at most {MAX_CATEGORIES:,}.",
+                    "Leave it out, or combine its rare categories.",
+                )
+            most.append(levels if 0 < levels <= MAX_CATEGORIES else self.settings.bins)
+        return np.array(most)
+
+    @cached_property
+    def _rules(self) -> Rules:
+        settings = self.settings
+        return Rules(self.test, bool(settings.exhaustive), math.log(settings.alpha_merge), int(settings.min_leaf))
+
+
+_SCALES: tuple[Scale, ...] = ("nominal", "ordinal", "floating")

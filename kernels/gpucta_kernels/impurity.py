@@ -1,0 +1,223 @@
+"""The best two-way split of one attribute at one node, by Gini index, entropy or least squares.
+
+The three are one sum. Each row adds an amount to a slot: its mass to its class, or its mass times its
+value to the only slot of a number. A *tally* is the slots, then the total mass, then the number of rows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucta_kernels.arrays import Codes, Floats, Words
+from gpucta_kernels.compiling import inlined, shared
+from gpucta_kernels.orders import is_fresh, row_of
+
+MAX_SEARCHED_CATEGORIES = 16  # With three classes or more, every subset is tried up to this many.
+_LIGHTEST_SIDE = 1e-12  # A lighter share of the mass is lost in rounding.
+
+
+class Response(NamedTuple):
+    """The target of each row of a frontier."""
+
+    slots: Codes
+    loads: Floats  # (rows, 2): the amount and the mass, side by side so that one fetch brings both.
+    width: int  # The number of slots.
+    entropy: bool
+    logs: Floats  # c log c for the whole numbers from 0.
+
+
+@inlined
+def _term(amount: float, entropy: bool, logs: Floats) -> float:
+    if not entropy:
+        return amount * amount
+    whole = int(amount)
+    if whole == amount and 0 <= whole < len(logs):
+        return logs[whole]
+    return amount * math.log(amount) if amount > 0 else 0.0
+
+
+@inlined
+def _purity(terms: float, mass: float, entropy: bool, logs: Floats) -> float:
+    return terms - _term(mass, True, logs) if entropy else terms / mass
+
+
+@inlined
+def _both_weigh(left: float, total: float) -> bool:
+    return min(left, total - left) > _LIGHTEST_SIDE * total
+
+
+@inlined
+def add_row(response: Response, row: int, tally: Floats) -> None:
+    tally[response.slots[row]] += response.loads[row, 0]
+    tally[response.width] += response.loads[row, 1]
+    tally[response.width + 1] += 1
+
+
+@shared
+def clear(tally: Floats) -> None:
+    for slot in range(len(tally)):
+        tally[slot] = 0.0
+
+
+@inlined
+def _add_tally(tally: Floats, other: Floats, sign: float) -> None:
+    for slot in range(len(tally)):
+        tally[slot] += sign * other[slot]
+
+
+@shared
+def gain_of(response: Response, left: Floats, total: Floats, least: int) -> float:
+    """How much a split lowers the impurity; nothing, if a side has fewer than `least` rows."""
+    width, entropy, logs = response.width, response.entropy, response.logs
+    if min(left[width + 1], total[width + 1] - left[width + 1]) < least or not _both_weigh(left[width], total[width]):
+        return 0.0
+    first = second = whole = 0.0
+    for slot in range(width):
+        first += _term(left[slot], entropy, logs)
+        second += _term(total[slot] - left[slot], entropy, logs)
+        whole += _term(total[slot], entropy, logs)
+    sides = _purity(first, left[width], entropy, logs) + _purity(second, total[width] - left[width], entropy, logs)
+    return sides - _purity(whole, total[width], entropy, logs)
+
+
+@shared
+def best_cut_of_one_slot(order: Words, loads: Floats, total: Floats, least: int, slack: float) -> tuple[float, int]:
+    """The gain of the best cut and the entries before it. Gains within `slack` tie, and the lowest cut wins."""
+    mass = total[1]
+    mean = total[0] / mass
+    excess = left = best = 0.0
+    place, bar = 0, slack / mass
+    for i in range(len(order) - least):
+        row = row_of(order[i])
+        excess += loads[row, 0] - mean * loads[row, 1]
+        left += loads[row, 1]
+        # Multiplying out keeps the division off the path that nearly every row takes.
+        better = excess * excess > bar * left * (mass - left)
+        if better and is_fresh(order[i + 1]) and i + 1 >= least and _both_weigh(left, mass):
+            best, place = excess * excess * mass / (left * (mass - left)), i + 1
+            bar = (best + slack) / mass
+    return best, place
+
+
+@shared
+def best_cut(
+    order: Words, response: Response, total: Floats, least: int, slack: float, left: Floats
+) -> tuple[float, int]:
+    """As above for several slots. A row changes one slot, so each step renews one term on each side."""
+    entropy, logs, mass = response.entropy, response.logs, total[response.width]
+    clear(left)
+    first = second = passed = best = 0.0
+    for slot in range(response.width):
+        second += _term(total[slot], entropy, logs)
+    before, place = _purity(second, mass, entropy, logs), 0
+    for i in range(len(order) - least):
+        row = row_of(order[i])
+        slot, amount = response.slots[row], response.loads[row, 0]
+        had, rest = left[slot], total[slot] - left[slot]
+        first += _term(had + amount, entropy, logs) - _term(had, entropy, logs)
+        second += _term(rest - amount, entropy, logs) - _term(rest, entropy, logs)
+        left[slot] = had + amount
+        passed += amount
+        gain = _purity(first, passed, entropy, logs) + _purity(second, mass - passed, entropy, logs) - before
+        if gain > best + slack and is_fresh(order[i + 1]) and i + 1 >= least and _both_weigh(passed, mass):
+            best, place = gain, i + 1
+    return best, place
+
+
+class Subsets(NamedTuple):
+    """Room for the search among one attribute's categories."""
+
+    tallies: Floats  # One for each category at the node.
+    left: Floats
+    keys: Floats
+    ranking: Codes
+    sides: Codes  # The answer: 0 or 1 for each category.
+
+
+@shared
+def best_subset(count: int, response: Response, total: Floats, least: int, slack: float, room: Subsets) -> float:
+    """The gain of the best split of `count` categories into two sets."""
+    if response.width > 2 and count <= MAX_SEARCHED_CATEGORIES:
+        return _best_of_all_subsets(count, response, total, least, slack, room)
+    # For a number or two classes, the best split is a cut of the categories ranked by their mean (Breiman et al.).
+    best = 0.0
+    for slot in range(response.width if response.width > 2 else 1):
+        _rank_by_share(count, slot, response.width, room)
+        clear(room.left)
+        place = 0
+        for i in range(count - 1):
+            _add_tally(room.left, room.tallies[room.ranking[i]], 1.0)
+            gain = gain_of(response, room.left, total, least)
+            if gain > best + slack:
+                best, place = gain, i + 1
+        for i in range(count if place else 0):
+            room.sides[room.ranking[i]] = i >= place
+    if response.width > 2 and best > 0:
+        return _climb(count, response, total, least, slack, room, best)
+    return best
+
+
+@shared
+def _best_of_all_subsets(
+    count: int, response: Response, total: Floats, least: int, slack: float, room: Subsets
+) -> float:
+    """In Gray-code order, each subset differs from the last by one category."""
+    clear(room.left)
+    best, members, chosen = 0.0, 0, 0
+    for step in range(1, 1 << (count - 1)):
+        category = 0
+        while not step >> category & 1:
+            category += 1
+        members ^= 1 << category
+        _add_tally(room.left, room.tallies[category], 1.0 if members >> category & 1 else -1.0)
+        gain = gain_of(response, room.left, total, least)
+        if gain > best + slack:
+            best, chosen = gain, members
+    for category in range(count):
+        room.sides[category] = chosen >> category & 1
+    return best
+
+
+@shared
+def _climb(
+    count: int, response: Response, total: Floats, least: int, slack: float, room: Subsets, best: float
+) -> float:
+    """Move single categories across for as long as that gains."""
+    clear(room.left)
+    for category in range(count):
+        _add_tally(room.left, room.tallies[category], 1.0 - room.sides[category])
+    moved = True
+    while moved:
+        moved = False
+        for category in range(count):
+            sign = 2.0 * room.sides[category] - 1
+            _add_tally(room.left, room.tallies[category], sign)
+            gain = gain_of(response, room.left, total, least)
+            if gain > best + slack:
+                best, moved = gain, True
+                room.sides[category] ^= 1
+            else:
+                _add_tally(room.left, room.tallies[category], -sign)
+    return best
+
+
+@shared
+def _rank_by_share(count: int, slot: int, width: int, room: Subsets) -> None:
+    """A Shell sort. Shares are rounded, so that equal ones stay in category order whatever the order of rows."""
+    keys, ranking = room.keys, room.ranking
+    for category in range(count):
+        keys[category] = np.float32(room.tallies[category, slot] / max(room.tallies[category, width], 1e-300))
+        ranking[category] = category
+    gap = count
+    while gap > 1:
+        gap = max(gap * 5 // 11, 1)
+        for i in range(gap, count):
+            moving, to = ranking[i], i
+            while to >= gap:
+                other = ranking[to - gap]
+                if keys[other] < keys[moving] or (keys[other] == keys[moving] and other < moving):
+                    break
+                ranking[to] = other
+                to -= gap
+            ranking[to] = moving
