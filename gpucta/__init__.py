@@ -7,8 +7,12 @@ __version__ = "0.1.0"
 
 # Each public name is imported on first use, so that a job pays only for the libraries that it needs.
 _HOMES = {
+    "CTAClassifier": "gpucta.estimators.cta",
+    "Model": "gpucta.estimators.model",
+    "load": "gpucta.estimators.model",
     "UserError": "gpucta.errors",
     "run_program": "gpucta.program.run",
+    "search_glm": "gpucta.glm.analysis",
 }
 __all__ = sorted(_HOMES)
 

@@ -15,6 +15,8 @@ from gpucta.errors import UserError
 
 # name: (the module of gpucta.cli that has a function of that name, the line that --help shows)
 COMMANDS = {
+    "predict": ("predict", "Apply a saved model to new data."),
+    "report": ("report", "Show a saved model again, or export its diagram or rules."),
     "devices": ("devices", "Show the processors and graphics cards that can be used."),
 }
 

@@ -3,6 +3,7 @@
 import math
 
 from gpucta.data.sample import Variable
+from gpucta.data.words import meaning
 from gpucta.report.conditions import label
 from gpucta.settings import Label
 from gpucta.tree.answers import answers
@@ -24,14 +25,12 @@ def tree_sql(tree: Tree) -> str:
     columns["tree_stopped"] = [int(answer.stopped) for answer in said]
     selected = ",\n".join(["routed.*", *(_lookup(name, nodes, values) for name, values in columns.items())])
     routing = "\n".join(f"    {line}" for line in _Routing(tree, nodes).case(0))
-    return (
-        f"{_PREAMBLE}\nSELECT {selected}\nFROM (\n  SELECT t.*,\n{routing} AS tree_node\n  FROM my_table t\n) routed;\n"
-    )
+    return f"{_PREAMBLE}\nSELECT {selected}\nFROM (\n  SELECT t.*,\n{routing} AS tree_endpoint\n  FROM my_table t\n) routed;\n"
 
 
 def _lookup(name: str, nodes: list[str], values: list[Label | None]) -> str:
     cases = "".join(f"    WHEN {node} THEN {_literal(value)}\n" for node, value in zip(nodes, values, strict=True))
-    return f"  CASE routed.tree_node\n{cases}  END AS {_identifier(name)}"
+    return f"  CASE routed.tree_endpoint\n{cases}  END AS {_identifier(name)}"
 
 
 class _Routing:
@@ -75,7 +74,11 @@ class _Routing:
     def _takes(self, split: Split, branch: int) -> str:
         condition, variable = branch_condition(split, branch), self._tree.attributes[split.attribute]
         tests = [_values_test(variable, condition)] if condition.admits_values else []
-        return " OR ".join(tests + [f"{_column(variable)} IS NULL"] * condition.or_missing)
+        if condition.or_missing:
+            tests.append(f"{_column(variable)} IS NULL")
+            if variable.levels and not variable.categorical:  # A step that is not on the scale counts as missing.
+                tests.append(f"{_column(variable)} NOT IN ({', '.join(map(_literal, variable.levels))})")
+        return " OR ".join(tests)
 
 
 def _values_test(variable: Variable, condition: Condition) -> str:
@@ -91,6 +94,11 @@ def _values_test(variable: Variable, condition: Condition) -> str:
 def _column(variable: Variable) -> str:
     # SQLite would take an unqualified name that matches no column for a string, and compare that.
     column = f"t.{_identifier(variable.name)}"
+    holds_text = any(isinstance(level, str) for level in variable.levels or ())
+    for code in variable.missing:
+        value = label(code) if holds_text else meaning(code)
+        if holds_text or isinstance(value, float):
+            column = f"NULLIF({column}, {_literal(value)})"
     return column
 
 

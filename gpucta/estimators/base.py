@@ -1,0 +1,176 @@
+"""What scikit-learn asks of every estimator here. A subclass has parameters, and an `_analyse` that uses them."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from gpucta.data.frames import as_dataset
+from gpucta.data.sample import Sample, Variable
+from gpucta.data.selection import sample_from_arrays
+from gpucta.data.words import tidy
+from gpucta.errors import UserError
+from gpucta.estimators.model import ClassVerbs, Fitted, Verbs, has_names
+from gpucta.runtime import Runtime, available_threads
+from gpucta.settings import DEFAULT_SEED, Label
+from gpucta.tree.staging import attribute_importance
+from gpucta_kernels.arrays import Array, Flags, Floats
+
+
+class TreeEstimator(Verbs, BaseEstimator):
+    """It reads the parameters `categorical`, `ordered`, `random_state`, `device` and `n_jobs`, where there are such."""
+
+    def _analyse(self, sample: Sample) -> Any:
+        """A result of a kind that `gpucta.saved` knows."""
+        raise NotImplementedError
+
+    def _sample(self, X: Any, y: Array, weights: Floats | None, kept: Flags) -> tuple[Sample, Array | None]:
+        """The sample of the kept rows, and its classes as scikit-learn should see them."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """X is an array or a pandas, Polars or Arrow table, and may hold text and NaN. A weight of 0 drops its row."""
+        if y is None:
+            raise UserError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        dataset = as_dataset(self._checked(X))
+        values = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        if len(values) != len(dataset):
+            raise UserError(f"X has {len(dataset):,} rows, but y has {len(values):,}.")
+        weights = _weights(sample_weight, len(values))
+        sample, classes = self._sample(
+            dataset, values, weights, np.full(len(values), True) if weights is None else weights > 0
+        )
+        sample = _in_declared_order(sample, y)
+        target = Variable(_name(y, "y"), sample.target.categorical, sample.target.levels)
+        weight_name = None if weights is None else _name(sample_weight, "sample_weight")
+        self._state = Fitted(self._analyse(replace(sample, target=target, weight_name=weight_name)), classes=classes)
+        self._state.names, self._state.named = dataset.names, has_names(X)
+        return self
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted().names)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self._fitted().named:
+            raise AttributeError("This estimator was fitted without feature names.")
+        return np.array(self._fitted().names, dtype=object)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each attribute's AID, scaled so that they add up to 1; or zeros for the empty tree."""
+        rows = {each.attribute: each.rows for each in attribute_importance(self.tree_)}
+        return np.array([rows.get(name, 0) for name in self._fitted().names]) / max(sum(rows.values()), 1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self._diagram if self.__sklearn_is_fitted__() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._diagram()}
+
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._state
+
+    def _checked(self, X: Any) -> Any:
+        if has_names(X) or isinstance(X, np.ma.MaskedArray):
+            return X
+        array = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        if array.dtype.kind == "O" and not all(issubclass(kind, Hashable) for kind in set(map(type, array.flat))):
+            raise TypeError("Each cell of the X argument must be a string or a number.")
+        return X if hasattr(X, "iloc") or array.dtype.kind == "U" else array
+
+    def _arrays(self, X: Any, y: Array, weights: Floats | None, kind: Literal["class", "number"]) -> Sample:
+        categorical, ordered = getattr(self, "categorical", None), getattr(self, "ordered", None)
+        categorical = True if categorical is True else _columns(categorical)
+        return sample_from_arrays(X, y, weights, target_kind=kind, categorical=categorical, ordered=_columns(ordered))
+
+    def _threads(self) -> int:
+        """As in scikit-learn: None is one thread, -1 is all, and -2 is all but one."""
+        jobs = getattr(self, "n_jobs", -1)
+        return 1 if jobs is None else max(available_threads() + 1 + jobs, 1) if jobs < 0 else jobs
+
+    def _runtime(self) -> Runtime:
+        return Runtime(getattr(self, "device", "cpu"), self._threads())
+
+    def _seed(self) -> int:
+        """Without a `random_state` the seed is fixed, as it is everywhere else."""
+        state = getattr(self, "random_state", None)
+        if state is None or isinstance(state, Integral):
+            return DEFAULT_SEED if state is None else int(state)
+        return int(check_random_state(state).randint(2**31 - 1))
+
+
+class TreeClassifier(ClassifierMixin, ClassVerbs, TreeEstimator):
+    def _sample(self, X: Any, y: Array, weights: Floats | None, kept: Flags) -> tuple[Sample, Array]:
+        check_classification_targets(y)
+        classes = np.unique(y[kept])
+        if len(classes) < 2:
+            raise UserError(f"y has only one class, {classes[0]}.", "A classifier needs two or more.")
+        if len(classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
+            problem = f"Only binary classification is supported, but y has {len(classes):,} classes."
+            raise UserError(problem, "Merge some, or use CARTClassifier or CHAIDClassifier.")
+        sample = self._arrays(X, np.where(kept, np.searchsorted(classes, y), np.nan), weights, "class")
+        return replace(sample, target=Variable("y", True, tuple(map(_label, classes.tolist())))), classes
+
+
+class TreeRegressor(RegressorMixin, TreeEstimator):
+    def _sample(self, X: Any, y: Array, weights: Floats | None, kept: Flags) -> tuple[Sample, None]:
+        return self._arrays(X, np.where(kept, y.astype(np.float64), np.nan), weights, "number"), None
+
+
+def _weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise UserError(f"sample_weight has the shape {weights.shape}, but there are {rows:,} rows.")
+    if weights.min() < 0 or not weights.any():
+        raise UserError("Sample weights cannot be negative, and must contain at least one non-zero number.")
+    return weights
+
+
+def _in_declared_order(sample: Sample, y: Any) -> Sample:
+    """An ordered categorical target keeps its order, as it does on the command line."""
+    if not (sample.classes and getattr(getattr(y, "dtype", None), "ordered", False)):
+        return sample
+    levels = [level for level in map(_label, y.dtype.categories.tolist()) if level in sample.classes]
+    places = np.array([levels.index(level) for level in sample.classes], np.int32)
+    return replace(sample, target=Variable("y", False, tuple(levels)), y=places[sample.y])
+
+
+def _label(value: Any) -> Label:
+    value = value.item() if isinstance(value, np.generic) else value
+    return tidy(value) if isinstance(value, float) else value if isinstance(value, int) else str(value)
+
+
+def _name(column: Any, default: str) -> str:
+    name = getattr(column, "name", None)
+    return name if name and isinstance(name, str) else default
+
+
+def _columns(columns: Any) -> list[Any]:
+    """Names or places, given as one, as several, or as a mask."""
+    if columns is None or columns is False:
+        return []
+    listed = [columns] if isinstance(columns, str | Integral) else list(columns)
+    return np.flatnonzero(listed).tolist() if np.asarray(listed).dtype == bool else listed

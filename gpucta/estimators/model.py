@@ -1,0 +1,157 @@
+"""What can be done with a result, whether it was just fitted or has been loaded. This needs no scikit-learn."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpucta import __version__, saved
+from gpucta.data.frames import as_dataset
+from gpucta.errors import UserError
+from gpucta.report import exports, html, terminal
+from gpucta.report.json import plain
+from gpucta.report.results import blocks_for
+from gpucta.runtime import available_threads
+from gpucta.tree.model import Tree
+from gpucta.tree.predicting import Predictor
+from gpucta_kernels.arrays import Array, Codes, Floats
+
+File = str | PathLike[str]
+
+
+class Fitted:
+    """A result, and its tree ready to predict."""
+
+    def __init__(self, result: Any, version: str = __version__, classes: Array | None = None) -> None:
+        """`classes` are the tree's own labels, sorted, in the type that predictions should have."""
+        self.result, self.version = result, version
+        self.predictor = Predictor(tree := saved.tree_of(result))
+        self.names = tuple(variable.name for variable in tree.attributes)
+        self.named = self.names != tuple(f"x{place}" for place in range(len(self.names)))
+        labels = np.array(tree.classes)
+        self.order = np.argsort(labels)  # scikit-learn sorts classes; an ordered target keeps its own order in a tree.
+        self.classes = labels[self.order] if classes is None else classes
+        self.labels = self.classes[np.argsort(self.order)]
+
+
+class Verbs:
+    """The methods that estimators and loaded models share."""
+
+    def _fitted(self) -> Fitted:
+        raise NotImplementedError
+
+    def _threads(self) -> int:
+        return available_threads()
+
+    def _checked(self, X: Any) -> Any:
+        return X
+
+    def apply(self, X: Any) -> Codes:
+        """For each row, the place in `tree_.nodes` of the node that it reaches.
+
+        A frame's columns are matched by name if the model has names, and an array's by position.
+        """
+        fitted = self._fitted()
+        predictor, width = fitted.predictor, len(fitted.names)
+        if type(X) is np.ndarray and X.shape[1:] == (width,) and predictor.reads_directly(X):
+            return predictor.matrix_nodes(X, self._threads())
+        dataset = as_dataset(self._checked(X))
+        if not (fitted.named and has_names(X)):
+            if len(dataset.names) != width:
+                model = type(self).__name__
+                raise UserError(
+                    f"X has {len(dataset.names)} features, but {model} is expecting {width} features as input."
+                )
+            dataset = as_dataset(dataset, fitted.names)
+        return predictor.nodes(dataset, self._threads())
+
+    def predict(self, X: Any) -> Array:
+        """The class, or the mean, of the node that each row reaches."""
+        fitted = self._fitted()
+        answers = fitted.predictor.answers.take(self.apply(X))
+        return fitted.labels.take(answers) if len(fitted.labels) else answers
+
+    def predict_table(self, X: Any) -> Any:
+        """The columns that `gpucta predict` writes, as an Arrow table."""
+        return self._fitted().predictor.table(self.apply(X))
+
+    @property
+    def result_(self) -> Any:
+        return self._fitted().result
+
+    @property
+    def tree_(self) -> Tree:
+        return self._fitted().predictor.tree
+
+    def summary(self) -> str:
+        """The report that the command line prints."""
+        return terminal.render(blocks_for(self.result_, self._fitted().version))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as `--json` writes it."""
+        return plain(self.result_)
+
+    def report(self, path: File) -> None:
+        """Write the self-contained HTML report."""
+        html.write_html(Path(path), blocks_for(self.result_, self._fitted().version))
+
+    def export(self, path: File) -> None:
+        """Write the diagram (.svg, .png, .pdf, .dot) or the rules (.txt, .sql)."""
+        exports.export(Path(path), self.tree_)
+
+    def save(self, path: File) -> None:
+        """Write JSON that `gpucta.load`, `gpucta predict` and `gpucta report` can read."""
+        saved.save(path, self.result_, self._fitted().version)
+
+    def _diagram(self) -> str:
+        from gpucta.report.pictures import svg_element
+        from gpucta.report.trees import diagram_plot
+
+        return f'<div style="overflow-x: auto">{svg_element(diagram_plot(self.tree_).draw)}</div>'
+
+
+class ClassVerbs(Verbs):
+    @property
+    def classes_(self) -> Array:
+        return self._fitted().classes
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The share of each of `classes_` among the training rows of the node that each row reaches.
+
+        With priors on, a node may predict a class that is its minority, but commoner there than elsewhere.
+        """
+        fitted = self._fitted()
+        if not len(fitted.classes):
+            raise UserError("This model predicts a number, so it has no probabilities.", "Use predict.")
+        return fitted.predictor.probabilities[:, fitted.order].take(self.apply(X), axis=0)
+
+
+class Model(ClassVerbs):
+    """A tree or rule of any method, such as a result of `run_program`, ready to apply and report."""
+
+    def __init__(self, result: Any, version: str = __version__) -> None:
+        self._state = Fitted(result, version)
+
+    def _fitted(self) -> Fitted:
+        return self._state
+
+    def __repr__(self) -> str:
+        tree = self.tree_
+        return f"<gpucta {tree.method} model of {tree.target.name!r} with {len(tree.endpoints):,} endpoints>"
+
+    def _repr_html_(self) -> str:
+        return self._diagram()
+
+
+def load(path: File) -> Model:
+    """Read a model that `save` or `--save` wrote."""
+    file = saved.load(path)
+    return Model(file.result, file.version)
+
+
+def has_names(X: Any) -> bool:
+    """Whether a table names its columns. pandas numbers those that it has no names for."""
+    if hasattr(X, "iloc"):
+        return X.ndim == 2 and any(isinstance(name, str) for name in X.columns)
+    return hasattr(X, "schema") or isinstance(X, dict) or bool(getattr(getattr(X, "dtype", None), "names", None))

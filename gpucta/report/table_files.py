@@ -1,0 +1,80 @@
+"""Tables written a batch at a time, as CSV, TSV, Parquet or Arrow."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpucta.data.arrow import holds_text, text_cells
+from gpucta.errors import UserError
+from gpucta.files import replacing
+
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_BINARY = (".parquet", ".arrow", ".feather")
+
+# What a spreadsheet would run: text that starts with = or @, or with a sign that no plain number follows.
+_FORMULA = r"^\s*[=@+-]"
+_HARMLESS = r"^\s*[+-][0-9.,]*([eE][+-]?[0-9]+)?%?$"
+
+
+def check_table_name(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() not in (*_DELIMITERS, *_BINARY):
+        raise UserError(f"The name {path} does not say what to write.", "End it in .csv, .tsv, .parquet or .arrow.")
+
+
+@contextmanager
+def table_writer(path: Path | None) -> Iterator[Callable[[Any], None]]:
+    """Yield a function that appends an Arrow table. The file appears only when whole; without one, CSV is printed."""
+    check_table_name(path)
+    suffix = ".csv" if path is None else path.suffix.lower()
+    with ExitStack() as stack:
+        sink = sys.stdout.buffer if path is None else stack.enter_context(replacing(path))
+        writer = None
+
+        def write(table: Any) -> None:
+            nonlocal writer
+            try:
+                table = _undictionaried(table) if suffix in _BINARY else _inert(_undictionaried(table))
+                writer = writer or stack.enter_context(_open(sink if path is None else str(sink), suffix, table.schema))
+                writer.write_table(table)
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise UserError(f"A column cannot be written as {suffix}: {error}.", "Leave it out.") from None
+
+        yield write
+
+
+def _open(sink: Any, suffix: str, schema: Any) -> Any:
+    if suffix in _DELIMITERS:
+        from pyarrow.csv import CSVWriter, WriteOptions
+
+        return CSVWriter(sink, schema, write_options=WriteOptions(delimiter=_DELIMITERS[suffix], batch_size=1 << 14))
+    if suffix == ".parquet":
+        from pyarrow.parquet import ParquetWriter
+
+        return ParquetWriter(sink, schema)
+    return pa.ipc.new_file(sink, schema)
+
+
+def _undictionaried(table: Any) -> Any:
+    """Each batch may bring its own dictionary, which an Arrow file cannot hold."""
+    columns = [cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells for cells in table]
+    return pa.Table.from_arrays(columns, table.column_names)
+
+
+def _inert(table: Any) -> Any:
+    names = _as_text(text_cells(table.column_names)).to_pylist()
+    return pa.Table.from_arrays([_as_text(cells) if holds_text(cells) else cells for cells in table], names)
+
+
+def _as_text(cells: Any) -> Any:
+    """Put an apostrophe before each would-be formula."""
+    cells = cells.cast(pa.large_string())
+    suspect = pc.match_substring_regex(cells, _FORMULA)
+    if not pc.any(suspect).as_py():
+        return cells
+    formula = pc.and_not(suspect, pc.match_substring_regex(cells, _HARMLESS))
+    return pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)

@@ -1,0 +1,93 @@
+"""A tree applied to new data."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpucta.data.arrow import text_cells
+from gpucta.data.dataset import Dataset, distinct_names
+from gpucta.data.filters import MissingCode
+from gpucta.data.recoding import recode
+from gpucta.settings import Label
+from gpucta.tree.answers import answers
+from gpucta.tree.model import Tree
+from gpucta.tree.paths import used_attributes
+from gpucta.tree.routing import Router
+from gpucta.tree.staging import probabilities
+from gpucta_kernels.arrays import Array, Codes, Floats
+
+
+class Predictor:
+    """Its tables are built on first use, so a tree that is only looked at costs nothing more."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    def nodes(self, dataset: Dataset, threads: int = 1, missing: Sequence[MissingCode] = ()) -> Codes:
+        """The place of the node that each row reaches. Columns are found by name, and only those in use."""
+        variables = [self.tree.attributes[j] for j in self._used]
+        return self._narrow_router.nodes(recode(dataset, variables, missing), threads)
+
+    def reads_directly(self, matrix: Array) -> bool:
+        """Whether a (rows, attributes) array already holds the numbers that the tree compares."""
+        return self._uncoded and matrix.dtype.char in "fd"
+
+    def matrix_nodes(self, matrix: Array, threads: int = 1) -> Codes:
+        """As `nodes`, without a copy, for an array that it `reads_directly`."""
+        return self._full_router.nodes(matrix.T, threads)
+
+    @cached_property
+    def answers(self) -> Array:
+        """At each node, the index of its class or its mean."""
+        return np.array([node.answer for node in self.tree.nodes], np.intp if self.tree.classes else np.float64)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(nodes, classes)"""
+        return np.array([probabilities(node) for node in self.tree.nodes])
+
+    def table(self, nodes: Codes) -> Any:
+        """An Arrow table with a row of answers for each of these nodes."""
+        return self._node_table.take(pa.Array.from_buffers(pa.int32(), len(nodes), [None, pa.py_buffer(nodes)]))
+
+    @cached_property
+    def _node_table(self) -> Any:
+        said = answers(self.tree)
+        shares = [[answer.probabilities[k] for answer in said] for k in range(len(self.tree.classes))]
+        columns = [
+            _column([answer.prediction for answer in said], self.tree.classes or [0.0]),
+            *(_column(values, [0.0]) for values in shares),
+            _column(numbers := [answer.node for answer in said], numbers),
+            _column([answer.stage for answer in said], [0]),
+            _column([answer.stopped for answer in said], [False]),
+        ]
+        names = ["prediction", *(f"probability_{name}" for name in self.tree.classes), "endpoint", "stage", "stopped"]
+        return pa.Table.from_arrays(columns, distinct_names(names))
+
+    @cached_property
+    def _used(self) -> list[int]:
+        return used_attributes(self.tree)
+
+    @cached_property
+    def _uncoded(self) -> bool:
+        variables = (self.tree.attributes[j] for j in self._used)
+        return not any(variable.levels is not None or variable.missing for variable in variables)
+
+    @cached_property
+    def _narrow_router(self) -> Router:
+        return Router(self.tree, self._used)
+
+    @cached_property
+    def _full_router(self) -> Router:
+        return Router(self.tree)
+
+
+def _column(values: Sequence[Label | None], like: Sequence[Label]) -> Any:
+    """In the one type that holds everything in `like`. By way of text, because `pa.array` imports pandas."""
+    kinds = {str if type(value) is int and abs(value) >= 2**63 else type(value) for value in like}
+    fitting = (({bool}, pa.bool_()), ({int}, pa.int64()), ({int, float}, pa.float64()))
+    kind = next((arrow for held, arrow in fitting if kinds <= held), pa.string())
+    return text_cells([None if value is None else str(value) for value in values]).cast(kind)
