@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from gpucta.cta.result import CTAResult, ScoredTree
 from gpucta.data.sample import Variable
-from gpucta.tree.model import Node, Split, Surrogate, Tree
+from gpucta.oda.performance import Confusion, Performance
+from gpucta.oda.significance import PValue
+from gpucta.settings import Settings
+from gpucta.tree.model import Evidence, Node, Split, Surrogate, Tree
 
 VALUES = (-1e300, -2.5, 0.0, 0.1, 0.1 + 0.2, 1.0, 1 + 1e-9, 7.0, 123456.789012345, 3e22)
 ATTRIBUTES = (
-    Variable("age"),
+    Variable("age", missing=(-9,)),
     Variable('it\'s "odd"; --'),
     Variable("site", True, ("a", "b'c", "d", "é", "<f>", "g")),
     Variable("ward", True, (1, 2, 5, 7.5)),
@@ -44,11 +48,7 @@ def random_tree(seed, splits=6):
             )
         part["fallback"] = int(rng.integers(branches)) if rng.random() < 0.3 else None
         parts += [{} for _ in range(branches)]
-    for part in reversed(parts):
-        below = [parts[child]["counts"] for child in part.get("children", ())] or [rng.integers(1, 30, 2)]
-        part["counts"] = tuple(np.sum(below, axis=0).tolist())
-    nodes = tuple(Node(n=sum(part["counts"]), answer=int(np.argmax(part["counts"])), **part) for part in parts)
-    return Tree(method="cart", attributes=ATTRIBUTES, target=CLASSES, nodes=nodes)
+    return Tree(method="cart", attributes=ATTRIBUTES, target=CLASSES, nodes=_counted(parts, rng))
 
 
 def random_rows(seed, rows=300):
@@ -74,3 +74,50 @@ def chain(levels):
         nodes.append(Node(n=1, answer=0, counts=(1, 0)))
     nodes.append(Node(n=1, answer=1, counts=(0, 1)))
     return Tree(method="cta", attributes=ATTRIBUTES[:1], target=CLASSES, nodes=tuple(nodes))
+
+
+def binary_tree(endpoints, names, target=CLASSES, seed=0):
+    """A CTA tree of this many endpoints, on ordered attributes with these names and one categorical one."""
+    rng = np.random.default_rng(seed)
+    attributes = (*map(Variable, names), Variable("kind", True, (*names, *"abcdefghijkl")))
+    parts = [{}]
+    for turn in range(endpoints - 1):
+        part = parts[rng.choice([place for place, part in enumerate(parts) if not part][:4])]
+        j = turn % len(attributes)
+        codes = tuple(range(len(attributes[j].levels or ())))
+        cuts = () if codes else (float(rng.choice([5, 0.23154, -123456.789012345])),)
+        part["split"] = Split(attribute=j, cuts=cuts, groups=(codes[:2], codes[2:]) if codes else ())
+        part["children"] = (len(parts), len(parts) + 1)
+        part["evidence"] = Evidence(p=PValue(10 ** -rng.uniform(2, 40), "exact"), adjusted_p=0.0123, tried=4)
+        parts += [{}, {}]
+    return Tree(method="cta", attributes=attributes, target=target, nodes=_counted(parts, rng))
+
+
+def as_result(tree):
+    cells = np.zeros((2, 2), int)
+    for place in tree.endpoints:
+        cells[:, tree.nodes[place].answer] += tree.nodes[place].counts
+    scored = ScoredTree(tree, Performance(Confusion.of(cells)))
+    return CTAResult(
+        settings=Settings(), rows=tree.nodes[0].n, weight_name=None, unpruned=scored, device="cpu", seconds=0
+    )
+
+
+def table_of(tree, x):
+    """Coded rows as the columns that a user would have."""
+
+    def cell(variable, value):
+        if np.isnan(value):
+            return None
+        if variable.levels is None:
+            return value
+        return variable.levels[int(value)] if value >= 0 else "new" if isinstance(variable.levels[0], str) else 99
+
+    return {v.name: [cell(v, value) for value in column] for v, column in zip(tree.attributes, x.tolist(), strict=True)}
+
+
+def _counted(parts, rng):
+    for part in reversed(parts):
+        below = [parts[child]["counts"] for child in part.get("children", ())] or [rng.integers(1, 30, 2)]
+        part["counts"] = tuple(np.sum(below, axis=0).tolist())
+    return tuple(Node(n=sum(part["counts"]), answer=int(np.argmax(part["counts"])), **part) for part in parts)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gpucta.report.blocks import probability
-from gpucta.report.conditions import FEW_CATEGORIES, class_text, prediction_text, values_text
+from gpucta.report.blocks import probability, shortened
+from gpucta.report.conditions import FEW_CATEGORIES, class_text, label, prediction_text, values_text
 from gpucta.report.performance import percent
 from gpucta.tree.model import Node, Tree
 from gpucta.tree.paths import depth_first
@@ -28,9 +28,8 @@ def cards(tree: Tree) -> dict[int, Card]:
         if node.split is not None:
             made[place] = Card(arrow, (tree.attributes[node.split.attribute].name,), _evidence(node))
         else:
-            share = (percent(100 * level(tree, node), 1),) if tree.classes else ()
             name = f"stage {stages[place]}" if stages[place] else f"node {numbers[place]}"
-            made[place] = Card(arrow, (prediction_text(tree, place), *share), (f"n = {node.n:,}", name))
+            made[place] = Card(arrow, _answer(tree, place), (f"n = {node.n:,}", name))
     return made
 
 
@@ -39,6 +38,17 @@ def key_text(tree: Tree) -> str:
         return f"Boxes give the mean of {tree.target.name}."
     shown = class_text(tree, 1) if len(tree.classes) == 2 else "that class"
     return f"Boxes give the predicted class, and the percentage with {shown}."
+
+
+def _answer(tree: Tree, place: int) -> tuple[str, ...]:
+    prediction = prediction_text(tree, place)
+    if not tree.classes:
+        return (prediction,)
+    share = percent(100 * level(tree, tree.nodes[place]), 1)
+    if len(tree.classes) == 2:
+        second = tree.classes[1]
+        share += f" {shortened(second, 24)}" if isinstance(second, str) else f" class {label(second)}"
+    return f"Predict {prediction}", share
 
 
 def _evidence(node: Node) -> tuple[str, ...]:

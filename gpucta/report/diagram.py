@@ -28,6 +28,7 @@ from gpucta.tree.paths import endpoints_below
 MOST_BOXES = 128
 MOST_LEVELS = 40
 
+_LONGEST_WORD = 22  # A longer one is broken.
 _GAP = 10.0
 _PADDING = 5.0
 _ARROW = 14.0
@@ -134,7 +135,8 @@ def _text(paragraphs: Iterable[str], size: float, cells: int) -> _Text:
 def _wrapped(text: str, cells: int) -> list[str]:
     """Up to about six lines. A name breaks after its underscores, and a sign stays with its number."""
     text = shortened(printable(text), 6 * cells)
-    letters = max(cells * len(text) // max(display_width(text), 1), 1)
+    whole_words = (len(word) for word in text.split() if len(word) <= _LONGEST_WORD and word.isascii())
+    letters = max(cells * len(text) // max(display_width(text), 1), 1, *whole_words)
     breakable = text.replace("_", "_\0 ").replace("≤ ", "≤\1").replace("> ", ">\1")
     lines = textwrap.wrap(breakable, letters + 2 * ("_" in text), break_on_hyphens=False)
     return [line.replace("\0 ", "").replace("\0", "").replace("\1", " ") for line in lines]

@@ -1,5 +1,6 @@
 """Blocks as one HTML page that needs no other file."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def render(blocks: Iterable[Block], title: str = "") -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gpucta.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(printable=printable, svg=_svg, kind=lambda block: type(block).__name__)
+    environment.filters.update(printable=_in_reading_order, svg=_svg, kind=lambda block: type(block).__name__)
     shown = list(_opened(blocks))
     title = title or next((block.text for block in shown if isinstance(block, Heading)), "gpucta")
     return environment.get_template("report.html").render(blocks=shown, title=title, version=__version__)
@@ -31,6 +32,11 @@ def _opened(blocks: Iterable[Block]) -> Iterator[Block]:
             yield from _opened(block.make())
         else:
             yield block
+
+
+def _in_reading_order(text: str) -> str:
+    """Without a mark after it, a Hebrew or Arabic name would turn round the sign and number that follow."""
+    return re.sub("(?<=[\u0590-\u08ff])(?= [≤>=(])", "\u200e", printable(text))
 
 
 def _svg(plot: Plot) -> str:

@@ -25,7 +25,8 @@ def tree_sql(tree: Tree) -> str:
     columns["tree_stopped"] = [int(answer.stopped) for answer in said]
     selected = ",\n".join(["routed.*", *(_lookup(name, nodes, values) for name, values in columns.items())])
     routing = "\n".join(f"    {line}" for line in _Routing(tree, nodes).case(0))
-    return f"{_PREAMBLE}\nSELECT {selected}\nFROM (\n  SELECT t.*,\n{routing} AS tree_endpoint\n  FROM my_table t\n) routed;\n"
+    routed = f"  SELECT t.*,\n{routing} AS tree_endpoint\n  FROM my_table t"
+    return f"{_PREAMBLE}\nSELECT {selected}\nFROM (\n{routed}\n) routed;\n"
 
 
 def _lookup(name: str, nodes: list[str], values: list[Label | None]) -> str:
