@@ -1,0 +1,98 @@
+"""What an analysis of single attributes returns. It holds no row of the data."""
+
+from msgspec import Struct
+
+from gpucta.data.sample import Variable
+from gpucta.oda.performance import Confusion, Performance
+from gpucta.oda.significance import PValue
+from gpucta.settings import Settings
+
+
+class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The class that each branch predicts, as an index into the target's levels.
+
+    An ordered attribute has ascending `cuts`, and a value equal to a cut takes the lower branch.
+    A categorical one has `groups`: the codes of each branch.
+    """
+
+    classes: tuple[int, ...]
+    cuts: tuple[float, ...] = ()
+    groups: tuple[tuple[int, ...], ...] = ()
+
+
+class Confidence(Struct, frozen=True):
+    """How certain, in percent, a sampled test is that p lies below `level`."""
+
+    level: float
+    percent: float
+
+
+class Significance(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    p: PValue
+    adjusted_p: float | None = None  # Guarded: for the attributes tried.
+    confidence: tuple[Confidence, ...] = ()  # At the customary levels, if p was sampled.
+    target: Confidence | None = None  # At TARGET, once SIDAK has lowered it.
+
+
+class Aggregate(Struct, frozen=True):
+    """A two-by-two table of extremes: of the rows at or below `low` and at or above `high`.
+
+    These are indices of classes, or values of the attribute. `share` is the percentage of rows kept.
+    """
+
+    low: int | float
+    high: int | float
+    counts: Confusion
+    share: float
+
+
+class Assessment(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a rule classified some rows. Its tables are over the classes of its Finding."""
+
+    performance: Performance
+    significance: Significance | None = None
+    unplaced: int = 0  # Rows that no rule could classify. They count as wrong.
+    by_class: tuple[Aggregate, ...] = ()
+    by_attribute: tuple[Aggregate, ...] = ()
+
+
+class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The analysis of one attribute. Without a rule, `reason` says why there can be none."""
+
+    attribute: int
+    rows: int
+    missing: int
+    excluded: int
+    classes: tuple[int, ...]  # Those that have rows with this attribute.
+    counts: tuple[int, ...]  # Rows of each of them.
+    rule: Rule | None = None
+    reason: str = ""
+    training: Assessment | None = None
+    loo: Assessment | None = None
+    stable: bool | None = None
+    holdout: Assessment | None = None
+    groups: tuple[Performance, ...] = ()  # GEN: the training rows of each level of the group variable.
+    notes: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+class ODAResult(Struct, frozen=True, kw_only=True):
+    settings: Settings
+    attributes: tuple[Variable, ...]
+    target: Variable
+    group: Variable | None = None
+    weight_name: str | None = None
+    findings: tuple[Finding, ...]  # One for each attribute, in their order.
+    tried: int  # The attributes that vary.
+    device: str
+    seconds: float
+
+    @property
+    def best(self) -> Finding | None:
+        """The first finding of the highest training ESS (WESS with weights, PAC with PRIORS OFF)."""
+        merits = {
+            place: round((table.pac if self.settings.priors == "off" else table.ess) or 0.0, 8)
+            for place, finding in enumerate(self.findings)
+            if finding.training and (table := finding.training.performance.main)
+        }
+        return self.findings[max(merits, key=merits.__getitem__)] if merits else None
