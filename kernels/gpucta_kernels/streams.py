@@ -43,7 +43,12 @@ def advanced(state: State) -> State:
 
 
 @inlined
+def scaled(bits: Word, limit: Word) -> Word:
+    """32 random bits as a whole number in [0, limit). Each has its chance to within 2**-32."""
+    return uint32((uint64(bits) * uint64(uint32(limit))) >> uint64(32))
+
+
+@inlined
 def below(state: State, limit: Word) -> tuple[State, Word]:
-    """The next state, and a whole number in [0, limit). Each has its chance to within 2**-32."""
-    bits = uint32(state[0] + state[3])
-    return advanced(state), uint32((uint64(bits) * uint64(uint32(limit))) >> uint64(32))
+    """The next state, and a whole number in [0, limit)."""
+    return advanced(state), scaled(uint32(state[0] + state[3]), limit)

@@ -1,0 +1,148 @@
+"""The best map from categories to two classes, and its leave-one-out.
+
+Each category leans to the class that scores more in it. If all lean the same way, the one that
+loses least by it is flipped, since each class must be predicted. Remaining ties give class 0 to
+the earliest categories.
+"""
+
+from gpucta_kernels.arrays import Array, Floats, Words
+from gpucta_kernels.compiling import inlined, shared
+from gpucta_kernels.orders import is_fresh, mark_of
+from gpucta_kernels.two_class.criterion import (
+    GOES_RIGHT,
+    LEFT_CLASS,
+    LOO_GOES_RIGHT,
+    LOO_HAS_NO_RULE,
+    LOO_ROWS,
+    LOO_SAYS_ONE,
+    LOO_WEIGHT,
+    RIGHT_ROWS,
+    RIGHT_WEIGHT,
+    Balance,
+    weight_of,
+    without,
+)
+from gpucta_kernels.two_class.ordered import Terms
+
+# A row of the scratch array is a category: its rows in each class, then its weight in each.
+_ROWS, _WEIGHT = 0, 2
+
+# (category, class, weight) of the row left out, and the balance without it. A category of -1 leaves none out.
+Fold = tuple[int, int, float, Balance]
+
+
+@shared
+def fit_categorical(
+    order: Words, weights: Floats, terms: Terms, loo: bool, scratch: Floats, fit: Floats, outcomes: Array
+) -> None:
+    """Fill in the rule and LOO fields of `fit`. There must be two categories or more."""
+    priors, _, tie, balance = terms
+    count = _tally(order, weights, scratch)
+    whole = -1, 0, 0.0, balance
+    first_leaning = _leaning(scratch, 0, whole, tie)
+    unanimous = _dissenter(scratch, count, 0, first_leaning, whole, tie) < 0
+    flipped = _cheapest_flip(scratch, count, 1 - first_leaning, whole, tie) if unanimous else -1
+
+    fit[LEFT_CLASS] = 0
+    first, hints = 0, (0, 0)
+    for category in range(count):
+        said = _leaning(scratch, category, whole, tie) ^ (category == flipped)
+        fit[RIGHT_ROWS + said] += scratch[category, _ROWS + said]
+        fit[RIGHT_WEIGHT + said] += scratch[category, _WEIGHT + said]
+        stop = first + int(scratch[category, _ROWS] + scratch[category, _ROWS + 1])
+        for position in range(first, stop if len(outcomes) else first):
+            outcomes[position] = GOES_RIGHT * said
+        # Without weights, the rows of one class in a category all have the same fold.
+        singly = len(weights) > 0 or len(outcomes) > 0
+        for i in range(0 if not loo else stop - first if singly else 2):
+            label = mark_of(order[first + i]) if singly else i
+            weight = weight_of(order[first + i], weights) if singly else 1.0
+            alike = 1.0 if singly else scratch[category, _ROWS + label]
+            outcome = LOO_HAS_NO_RULE
+            if alike > 0 and stop - first > 1 and balance[2 + label] > 1:
+                fold = category, label, weight, without(priors, balance, label, weight)
+                answer, hints = _fold_answer(scratch, count, hints, fold, tie)
+                fit[LOO_ROWS + label] += alike * (answer == label)
+                fit[LOO_WEIGHT + label] += alike * weight * (answer == label)
+                outcome = (LOO_GOES_RIGHT | LOO_SAYS_ONE) * answer
+            if len(outcomes):
+                outcomes[first + i] |= outcome
+        first = stop
+
+
+@inlined
+def _tally(order: Words, weights: Floats, scratch: Floats) -> int:
+    count, rows, ones, weight0, weight1 = 0, 0, 0, 0.0, 0.0
+    for position in range(len(order)):
+        weight, label = weight_of(order[position], weights), mark_of(order[position])
+        rows, ones = rows + 1, ones + label
+        weight0, weight1 = weight0 + weight * (1 - label), weight1 + weight * label
+        if position + 1 == len(order) or is_fresh(order[position + 1]):
+            scratch[count, _ROWS], scratch[count, _ROWS + 1] = rows - ones, ones
+            scratch[count, _WEIGHT], scratch[count, _WEIGHT + 1] = weight0, weight1
+            count, rows, ones, weight0, weight1 = count + 1, 0, 0, 0.0, 0.0
+    return count
+
+
+@inlined
+def _rows(scratch: Floats, category: int, label: int, fold: Fold) -> float:
+    return scratch[category, _ROWS + label] - (category == fold[0] and label == fold[1])
+
+
+@inlined
+def _advantage(scratch: Floats, category: int, fold: Fold) -> tuple[float, float]:
+    """What class 1 gains over class 0 in a category: in the criterion, and in unweighted sensitivity."""
+    left_from, label, weight, (scale0, scale1, rows0, rows1, _, _) = fold
+    lost = weight if category == left_from else 0.0
+    weight0, weight1 = scratch[category, _WEIGHT] - lost * (1 - label), scratch[category, _WEIGHT + 1] - lost * label
+    sensitivity = rows0 * _rows(scratch, category, 1, fold) - rows1 * _rows(scratch, category, 0, fold)
+    return scale1 * weight1 - scale0 * weight0, sensitivity
+
+
+@inlined
+def _tolerance(fold: Fold, tie: float) -> float:
+    scale0, scale1, _, _, weight0, weight1 = fold[3]
+    return tie * max(scale0 * weight0, scale1 * weight1)
+
+
+@inlined
+def _leaning(scratch: Floats, category: int, fold: Fold, tie: float) -> int:
+    criterion, sensitivity = _advantage(scratch, category, fold)
+    return int((criterion if abs(criterion) > _tolerance(fold, tie) else sensitivity) > 0)
+
+
+@shared
+def _dissenter(scratch: Floats, count: int, hint: int, leaning: int, fold: Fold, tie: float) -> int:
+    """A category that leans the other way, looking from `hint` on; or -1."""
+    for i in range(hint, hint + count):
+        category = i if i < count else i - count
+        if _leaning(scratch, category, fold, tie) != leaning:
+            return category
+    return -1
+
+
+@shared
+def _cheapest_flip(scratch: Floats, count: int, label: int, fold: Fold, tie: float) -> int:
+    """The category to give to a class that none leans to."""
+    best, best_gain, best_sensitivity = -1, 0.0, 0.0
+    for i in range(count):
+        category = count - 1 - i if label else i
+        if _rows(scratch, category, label, fold) > 0 and _rows(scratch, category, 1 - label, fold) < fold[3][3 - label]:
+            gain, sensitivity = _advantage(scratch, category, fold)
+            gain, sensitivity = gain * (2 * label - 1), sensitivity * (2 * label - 1)
+            tied = abs(gain - best_gain) <= _tolerance(fold, tie)
+            if best < 0 or (sensitivity > best_sensitivity if tied else gain > best_gain):
+                best, best_gain, best_sensitivity = category, gain, sensitivity
+    return best
+
+
+@inlined
+def _fold_answer(
+    scratch: Floats, count: int, hints: tuple[int, int], fold: Fold, tie: float
+) -> tuple[int, tuple[int, int]]:
+    """The class of the left-out row's category. `hints` remembers a dissenter from each leaning."""
+    leaning = _leaning(scratch, fold[0], fold, tie)
+    dissenter = _dissenter(scratch, count, hints[leaning], leaning, fold, tie)
+    if dissenter >= 0:
+        return leaning, ((hints[0], dissenter) if leaning else (dissenter, hints[1]))
+    return leaning ^ (_cheapest_flip(scratch, count, 1 - leaning, fold, tie) == fold[0]), hints

@@ -1,0 +1,273 @@
+"""The best cut of an ordered attribute, and leave-one-out in linear time.
+
+Leaving out a row lowers no rule's criterion by more than a known amount, so only the cuts that
+near the best can win a fold. These contenders divide the rows into stretches:
+
+    rows      . . . . . | . . | . . . . . . | . . .
+    contender           0     1             2
+    stretch       0        1         2          3
+
+A row lies to the right of all earlier contenders and to the left of all later ones. So among the
+earlier ones that have the same class on the left, leaving it out changes each by the same amount,
+and so too among the later ones. The best of each of these four groups comes from one running
+maximum forward and one backward, and the fold's rule is the best of the four.
+
+A rule is numbered `2 * contender + class on the left`, and -1 is none.
+"""
+
+from gpucta_kernels.arrays import Array, Codes, Floats, Words
+from gpucta_kernels.compiling import inlined, shared
+from gpucta_kernels.cuts import falls_left
+from gpucta_kernels.orders import is_fresh, mark_of, row_of
+from gpucta_kernels.two_class.criterion import (
+    GOES_RIGHT,
+    LEFT_CLASS,
+    LOO_GOES_RIGHT,
+    LOO_HAS_NO_RULE,
+    LOO_ROWS,
+    LOO_SAYS_ONE,
+    LOO_WEIGHT,
+    PRIORS_OFF,
+    PRIORS_ON,
+    PRIORS_WEIGHTED,
+    RIGHT_ROWS,
+    RIGHT_WEIGHT,
+    Balance,
+    weight_of,
+    without,
+)
+
+# A row of the scratch array is a contender: what lies left of it, and the best later rule with each class on the left.
+_CUT, _ONES, _WEIGHT0, _WEIGHT1, _LATER = range(5)
+SCRATCH_FIELDS = 6
+
+# (criterion, unweighted sensitivity, order of preference, rule). A criterion of -1 is inadmissible.
+Merit = tuple[float, float, float, int]
+# (class, weight, position) of the row left out. A class of -1 leaves none out.
+Fold = tuple[int, float, int]
+# (priors, admitted classes on the left, relative tolerance, the sample's balance)
+Terms = tuple[int, int, float, Balance]
+
+
+@shared
+def fit_ordered(
+    order: Words,
+    weights: Floats,
+    terms: Terms,
+    heaviest: float,
+    loo: bool,
+    values: Floats,
+    rows: Codes,
+    scratch: Floats,
+    fit: Floats,
+    outcomes: Array,
+) -> None:
+    """Fill in the rule and LOO fields of `fit`. `values[rows[row]]` is the attribute of a row in the order."""
+    priors, _, tie, balance = terms
+    scale0, scale1, _, _, weight0, weight1 = balance
+    best = _best_criterion(order, weights, terms)
+    if best < 0:
+        return
+    shrinkage = 0.0 if priors == PRIORS_OFF else 1.0 if priors == PRIORS_ON else heaviest
+    reach = max(heaviest * scale0 + shrinkage * weight1, heaviest * scale1 + shrinkage * weight0) + 4 * tie * best
+    floor = best - (reach if loo else 4 * tie * best)
+    while True:
+        count = _gather_contenders(order, weights, terms, floor, scratch)
+        rule = _best_rule(scratch, count, terms, (-1, 0.0, 0))
+        right0, right1, right_weight0, right_weight1 = _right(scratch, rule, balance)
+        if not loo or min(right0, right1) > 1 or floor < 0:
+            break
+        floor = -1.0  # One fold loses the best rule altogether, and then any cut may win.
+    fit[LEFT_CLASS] = rule & 1
+    fit[RIGHT_ROWS], fit[RIGHT_ROWS + 1] = right0, right1
+    fit[RIGHT_WEIGHT], fit[RIGHT_WEIGHT + 1] = right_weight0, right_weight1
+    for position in range(len(outcomes)):
+        outcomes[position] = GOES_RIGHT * (position >= scratch[rule >> 1, _CUT])
+    for label in range(2 if loo else 0):
+        fit[LOO_ROWS + label], fit[LOO_WEIGHT + label] = _leave_out_class(
+            order, weights, terms, label, reach, values, rows, scratch, count, outcomes
+        )
+
+
+@inlined
+def _best_criterion(order: Words, weights: Floats, terms: Terms) -> float:
+    _, admitted, _, (scale0, scale1, _, rows1, weight0, weight1) = terms
+    # Class 0 on the left scores class 1's total plus the lead; class 1 on the left, class 0's total less it.
+    lead, most, least = 0.0, -1e300, 1e300
+    zeros, ones, all_ones, all_zeros = 0, 0, int(rows1), len(order) - int(rows1)
+    for position in range(len(order)):
+        entry = order[position]
+        if is_fresh(entry):
+            if (lead > most) & (zeros > 0) & (ones < all_ones):
+                most = lead
+            if (lead < least) & (ones > 0) & (zeros < all_zeros):
+                least = lead
+        label = mark_of(entry)
+        lead += weight_of(entry, weights) * (scale0 * (1 - label) - scale1 * label)
+        zeros += 1 - label
+        ones += label
+    return max(scale1 * weight1 + most if admitted & 1 else -1.0, scale0 * weight0 - least if admitted & 2 else -1.0)
+
+
+@inlined
+def _gather_contenders(order: Words, weights: Floats, terms: Terms, floor: float, scratch: Floats) -> int:
+    _, admitted, _, (scale0, scale1, _, _, weight0, weight1) = terms
+    high = floor - scale1 * weight1 if admitted & 1 else 1e300
+    low = scale0 * weight0 - floor if admitted & 2 else -1e300
+    count, ones, left0, left1 = 0, 0, 0.0, 0.0
+    for position in range(len(order)):
+        entry = order[position]
+        lead = scale0 * left0 - scale1 * left1
+        if ((lead >= high) | (lead <= low)) & is_fresh(entry) & (position > 0):
+            scratch[count, _CUT], scratch[count, _ONES] = position, ones
+            scratch[count, _WEIGHT0], scratch[count, _WEIGHT1] = left0, left1
+            count += 1
+        weight, label = weight_of(entry, weights), mark_of(entry)
+        left0 += weight * (1 - label)
+        left1 += weight * label
+        ones += label
+    return count
+
+
+@inlined
+def _right(scratch: Floats, rule: int, balance: Balance) -> tuple[float, float, float, float]:
+    """The rows, and then the weight, of each class that a rule gets right."""
+    _, _, rows0, rows1, weight0, weight1 = balance
+    at = rule >> 1
+    zeros, ones = scratch[at, _CUT] - scratch[at, _ONES], scratch[at, _ONES]
+    if rule & 1:
+        return rows0 - zeros, ones, weight0 - scratch[at, _WEIGHT0], scratch[at, _WEIGHT1]
+    return zeros, rows1 - ones, scratch[at, _WEIGHT0], weight1 - scratch[at, _WEIGHT1]
+
+
+@inlined
+def _merit(scratch: Floats, rule: int, terms: Terms, fold: Fold) -> Merit:
+    priors, admitted, _, balance = terms
+    label, weight, position = fold
+    if rule < 0 or not admitted >> (rule & 1) & 1:
+        return -1.0, 0.0, 0.0, -1
+    right0, right1, weight0, weight1 = _right(scratch, rule, balance)
+    cut = scratch[rule >> 1, _CUT]
+    if label >= 0:
+        balance = without(priors, balance, label, weight)
+        counted = (rule & 1 == label) == (position < cut)
+        right0, weight0 = right0 - counted * (1 - label), weight0 - weight * (counted * (1 - label))
+        right1, weight1 = right1 - counted * label, weight1 - weight * (counted * label)
+        cut -= position < cut
+    if min(right0, right1) < 1:
+        return -1.0, 0.0, 0.0, -1
+    scale0, scale1, rows0, rows1, _, _ = balance
+    return scale0 * weight0 + scale1 * weight1, right0 * rows1 + right1 * rows0, 2 * cut + (rule & 1), rule
+
+
+@inlined
+def _better(a: Merit, b: Merit, tie: float) -> Merit:
+    if abs(a[0] - b[0]) > tie * max(a[0], b[0], 0.0):
+        return a if a[0] > b[0] else b
+    return a if a[1] > b[1] or (a[1] == b[1] and a[2] < b[2]) else b
+
+
+@shared
+def _best_rule(scratch: Floats, count: int, terms: Terms, fold: Fold) -> int:
+    best = -1.0, 0.0, 0.0, -1
+    for rule in range(2 * count):
+        best = _better(_merit(scratch, rule, terms, fold), best, terms[2])
+    return best[3]
+
+
+@shared
+def _fold_rule(
+    scratch: Floats, count: int, groups: tuple[int, int, int, int], terms: Terms, fold: Fold
+) -> tuple[int, float]:
+    """A fold's rule, from the best of each group, and the margin by which it beats the others."""
+    priors, _, tie, _ = terms
+    best, second = (-1.0, 0.0, 0.0, -1), -1e300
+    for rule in groups:
+        if rule >= 0:
+            merit = _merit(scratch, rule, terms, fold)
+            if best[3] >= 0:
+                second = max(second, min(merit[0], best[0]))
+            best = _better(merit, best, tie)
+    margin = best[0] - second
+    # Under weighted priors the row's weight also rescales the other class, which can reorder a group.
+    if priors == PRIORS_WEIGHTED and fold[1] > 0 and margin <= fold[1] * terms[3][fold[0]] + 4 * tie * best[0]:
+        return _best_rule(scratch, count, terms, fold), margin
+    return best[3], margin
+
+
+@shared
+def _leave_out_class(
+    order: Words,
+    weights: Floats,
+    terms: Terms,
+    label: int,
+    reach: float,
+    values: Floats,
+    rows: Codes,
+    scratch: Floats,
+    count: int,
+    outcomes: Array,
+) -> tuple[float, float]:
+    """The rows and the weight of one class that their folds' rules get right."""
+    _, _, tie, balance = terms
+    none = -1.0, 0.0, 0.0, -1
+    nominal = 0.0 if len(weights) else 1.0
+    later0 = later1 = none
+    for at in range(count - 1, -1, -1):
+        later0 = _better(_merit(scratch, 2 * at, terms, (label, nominal, 0)), later0, tie)
+        later1 = _better(_merit(scratch, 2 * at + 1, terms, (label, nominal, 0)), later1, tie)
+        scratch[at, _LATER], scratch[at, _LATER + 1] = later0[3], later1[3]
+
+    earlier0 = earlier1 = none
+    first, rows_before, weight_before, right_rows, right_weight = 0, 0.0, 0.0, 0.0, 0.0
+    for at in range(count + 1):
+        stop, rows_so_far, weight_so_far = len(order), balance[2 + label], balance[4 + label]
+        groups = earlier0[3], earlier1[3], -1, -1
+        if at < count:
+            stop, weight_so_far = int(scratch[at, _CUT]), scratch[at, _WEIGHT0 + label]
+            rows_so_far = scratch[at, _ONES] if label else stop - scratch[at, _ONES]
+            groups = earlier0[3], earlier1[3], int(scratch[at, _LATER]), int(scratch[at, _LATER + 1])
+            earlier0 = _better(_merit(scratch, 2 * at, terms, (label, nominal, stop)), earlier0, tie)
+            earlier1 = _better(_merit(scratch, 2 * at + 1, terms, (label, nominal, stop)), earlier1, tie)
+        if rows_so_far > rows_before:
+            rule, margin = _fold_rule(scratch, count, groups, terms, (label, nominal, first))
+            singly = first, stop
+            if not len(outcomes) and (not len(weights) or margin > reach):
+                # The whole stretch shares this rule. Only the row beside its cut can fall on the other side.
+                singly = 0, 0
+                if rule >= 0:
+                    cut = int(scratch[rule >> 1, _CUT])
+                    beside = cut - 1 if first < cut else cut
+                    correct = (rule & 1 == label) == (first < cut)
+                    right_rows += correct * (rows_so_far - rows_before)
+                    right_weight += correct * (weight_so_far - weight_before)
+                    if first <= beside < stop and mark_of(order[beside]) == label:
+                        right_rows -= correct
+                        right_weight -= correct * weight_of(order[beside], weights)
+                        singly = beside, beside + 1
+            for position in range(singly[0], singly[1]):
+                if mark_of(order[position]) == label:
+                    weight = weight_of(order[position], weights)
+                    if len(weights):
+                        rule, _ = _fold_rule(scratch, count, groups, terms, (label, weight, position))
+                    outcome = _outcome(order, position, rule, values, rows, scratch)
+                    correct = (outcome & LOO_SAYS_ONE != 0) == label and rule >= 0
+                    right_rows += correct
+                    right_weight += correct * weight
+                    if len(outcomes):
+                        outcomes[position] |= outcome
+        first, rows_before, weight_before = stop, rows_so_far, weight_so_far
+    return right_rows, right_weight
+
+
+@inlined
+def _outcome(order: Words, position: int, rule: int, values: Floats, rows: Codes, scratch: Floats) -> int:
+    if rule < 0:
+        return LOO_HAS_NO_RULE
+    cut = scratch[rule >> 1, _CUT]
+    left = position < cut
+    if position <= cut <= position + 1 and is_fresh(order[position]) and is_fresh(order[position + 1]):
+        # With the only row of its value gone, the fold cuts midway between that row's neighbours.
+        below, above = values[rows[row_of(order[position - 1])]], values[rows[row_of(order[position + 1])]]
+        left = falls_left(values[rows[row_of(order[position])]], below, above)
+    return LOO_GOES_RIGHT * (not left) + LOO_SAYS_ONE * ((rule & 1 == 1) == left)
