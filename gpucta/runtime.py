@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -13,9 +13,11 @@ from gpucta.errors import UserError
 Device = Literal["auto", "cpu", "cuda"]
 Advance = Callable[[float], None]
 
-# Starting CUDA and compiling its kernels takes some seconds. This many steps of an unweighted
-# permutation walk keep one CPU core busy about as long.
-GPU_CROSSOVER_STEPS = 4e10
+# In steps of an unweighted permutation walk, for each CPU thread: the work of a whole job that repays
+# starting CUDA and compiling its kernels, and the work of one call that repays its transfers.
+# `python -m benchmarks.gpu` measures both on a card.
+GPU_START_STEPS = 3e10
+GPU_CALL_STEPS = 5e6
 
 
 class Progress:
@@ -25,6 +27,10 @@ class Progress:
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         """Yield a function that adds to the amount done, out of `total`."""
         yield lambda _: None
+
+    def task_if(self, long: bool, description: str, total: float) -> AbstractContextManager[Advance]:
+        """A task that is shown only if it is long, for work that is often done in small amounts."""
+        return self.task(description, total) if long else nullcontext(lambda _: None)
 
     def say(self, message: str) -> None:
         """Pass on a remark that is no part of the result."""
@@ -40,8 +46,9 @@ class Runtime:
     threads: int = field(default_factory=available_threads)
     progress: Progress = field(default_factory=Progress)
     executor: Executor | None = None  # A cluster, for coarse blocks of work.
-    checkpoint: Path | None = None
+    checkpoint: Path | None = None  # A folder, with a file for each analysis.
     used_gpu: bool = field(default=False, init=False)
+    _steps: float = field(default=0, init=False)
 
     def __post_init__(self) -> None:
         if self.device not in ("auto", "cpu", "cuda"):
@@ -54,8 +61,9 @@ class Runtime:
     def choose_gpu(self, steps: float) -> bool:
         """Whether to send work to the GPU that would cost a CPU as much as this many permutation steps."""
         if self.device == "auto":
-            crossover = GPU_CROSSOVER_STEPS * self.threads / (1000 if self.used_gpu else 1)
-            chosen = steps >= crossover and _gpu_problem() is None
+            self._steps += steps
+            repays_start = self._steps >= GPU_START_STEPS * self.threads
+            chosen = repays_start and steps >= GPU_CALL_STEPS * self.threads and _gpu_problem() is None
         else:
             chosen = self.device == "cuda"
         self.used_gpu |= chosen

@@ -24,10 +24,10 @@ class MonteCarlo(Struct, frozen=True):
     adjust: bool = False  # Count tied permutations as half.
 
     def __post_init__(self) -> None:
-        _require(1 <= self.iterations <= MAX_ITERATIONS, f"Iterations must be from 1 to {MAX_ITERATIONS:,}.")
-        _require(self.stop is None or 50 < self.stop <= 100, "STOP is a percentage above 50, such as 99.9.")
-        _require(self.sidak >= 1, "SIDAK must be at least 1.")
-        _require_probability("TARGET", self.target)
+        require(1 <= self.iterations <= MAX_ITERATIONS, f"Iterations must be from 1 to {MAX_ITERATIONS:,}.")
+        require(self.stop is None or 50 < self.stop <= 100, "STOP is a percentage above 50, such as 99.9.")
+        require(self.sidak >= 1, "SIDAK must be at least 1.")
+        require_probability("TARGET", self.target)
 
 
 class TieRule(Struct, frozen=True):
@@ -68,27 +68,27 @@ class Settings(Struct, frozen=True, kw_only=True):
     use_fisher: bool = False
 
     def __post_init__(self) -> None:
-        _require(0 <= self.seed < 2**63, "The seed must be a whole number from 0 to 2^63 - 1.")
-        _require(self.priors in ("on", "off", "weighted"), "PRIORS is on, off or weighted.")
-        _require(self.enumerate in ("off", "root", "full"), "ENUMERATE is off, root or full.")
-        _require(self.min_obs >= 0 and self.min_denom >= 0, "MINOBS and MINDENOM cannot be negative.")
-        _require(self.max_level is None or self.max_level >= 1, "MAXLEVEL must be at least 1.")
-        _require(all(node >= 1 for node in (*self.skip, *dict(self.force))), "Nodes are numbered from 1.")
-        _require_probability("CUTOFF", self.cutoff)
-        _require_probability("PRUNE", self.prune)
+        require(0 <= self.seed < 2**63, "The seed must be a whole number from 0 to 2^63 - 1.")
+        require(self.priors in ("on", "off", "weighted"), "PRIORS is on, off or weighted.")
+        require(self.enumerate in ("off", "root", "full"), "ENUMERATE is off, root or full.")
+        require(self.min_obs >= 0 and self.min_denom >= 0, "MINOBS and MINDENOM cannot be negative.")
+        require(self.max_level is None or self.max_level >= 1, "MAXLEVEL must be at least 1.")
+        require(all(node >= 1 for node in (*self.skip, *dict(self.force))), "Nodes are numbered from 1.")
+        require_probability("CUTOFF", self.cutoff)
+        require_probability("PRUNE", self.prune)
         if self.loo not in ("off", "report", "stable"):
-            _require(not isinstance(self.loo, str), "LOO is off, report, stable or a probability.")
-            _require_probability("LOO", self.loo_limit)
+            require(not isinstance(self.loo, str), "LOO is off, report, stable or a probability.")
+            require_probability("LOO", self.loo_limit)
 
     @property
     def loo_limit(self) -> float | None:
         return None if isinstance(self.loo, str) else self.loo
 
 
-def _require(holds: bool, rule: str) -> None:
+def require(holds: bool, rule: str) -> None:
     if not holds:
         raise UserError(rule)
 
 
-def _require_probability(name: str, value: float | None) -> None:
-    _require(value is None or 0 < value <= 1, f"{name} must be a probability above 0 and at most 1, such as .05.")
+def require_probability(name: str, value: float | None) -> None:
+    require(value is None or 0 < value <= 1, f"{name} must be a probability above 0 and at most 1, such as .05.")

@@ -1,0 +1,48 @@
+"""The p of one two-class attribute whose best criterion is already known."""
+
+import numpy as np
+
+from gpucta.oda.significance import PValue
+from gpucta.oda.two_class import Plan, Questions, Tester
+from gpucta.runtime import Runtime
+from gpucta.settings import Priors
+from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.cpu.orders import sort_orders
+from gpucta_kernels.two_class.criterion import TIE, balanced
+
+
+def two_class_p(
+    values: Floats,
+    labels: Array,
+    weights: Floats | None,
+    right: tuple[float, float],
+    *,
+    categorical: bool,
+    priors: Priors,
+    plan: Plan,
+    runtime: Runtime,
+    target: float = 0.0,
+    adjust: bool = False,
+) -> PValue:
+    """`right` is the weight (or rows) of each class that the best rule gets right. No value may be missing.
+
+    Sampling ends once p < `target` is as certain as `plan.stop`. `adjust` counts ties as half.
+    """
+    orders, _ = sort_orders(values[None], labels, 1)
+    rows = np.bincount(labels, minlength=2).astype(float)
+    scale0, scale1, *_ = balanced(("off", "on", "weighted").index(priors), *rows, *np.bincount(labels, weights, 2))
+    blocks, reached = int((orders[0] & 1).sum()), scale0 * right[0] + scale1 * right[1]
+
+    def ask(threshold: float) -> Questions:
+        specs = np.array([[0, len(values), rows[1], blocks, scale0, scale1, threshold]])
+        return Questions(orders[0], specs, np.array([categorical and blocks > 2]))
+
+    p = Tester(plan, weights, runtime).decide(ask(reached), np.array([target]), np.ones(1)).p_value(0)
+    if not adjust or p.source == "bound":
+        return p
+    exceeded = reached + 1 if weights is None else reached * (1 + 2 * TIE)
+    beyond = Tester(plan._replace(iterations=p.draws or 1), weights, runtime).complete(ask(exceeded)).p_value(0)
+    if p.draws is None or p.hits is None:
+        return PValue((p.value + beyond.value) / 2, p.source)
+    hits = (p.hits + (beyond.hits or 0)) / 2
+    return PValue((hits + 1) / (p.draws + 1), "sampled", hits, p.draws)
