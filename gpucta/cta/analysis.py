@@ -1,0 +1,140 @@
+"""Classification Tree Analysis, from a sample and settings to a result."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from gpucta.cta.candidates import Accepted, count_tried, in_rank_order, ranks
+from gpucta.cta.checkpoint import Checkpoint
+from gpucta.cta.describing import described, evidence_of, split_of, training_performance
+from gpucta.cta.evidence import Fitted
+from gpucta.cta.forest import STEM, Forest
+from gpucta.cta.growth import Grower
+from gpucta.cta.problem import Above, Problem, check_cta
+from gpucta.cta.result import CTAResult, ScoredTree
+from gpucta.cta.search import Found, Searcher
+from gpucta.cta.whole_tree_loo import whole_tree_loo
+from gpucta.data.sample import Sample
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta.tree.model import Evidence, Split, Tree
+from gpucta_kernels.two_class.criterion import EITHER_WAY
+
+__all__ = ["Above", "Analysis", "check_cta", "fit_cta", "node_candidates"]
+_AT_THE_TOP = Above()
+
+
+def fit_cta(sample: Sample, settings: Settings, runtime: Runtime, above: Above = _AT_THE_TOP) -> CTAResult:
+    return Analysis(sample, settings, runtime, above).fit(settings.min_denom)
+
+
+class Analysis:
+    """A sorted sample. With `keep`, fits at ever larger MINDENOM reuse the splits and tests of those before."""
+
+    def __init__(
+        self, sample: Sample, settings: Settings, runtime: Runtime, above: Above = _AT_THE_TOP, keep: bool = False
+    ) -> None:
+        check_cta(sample, settings)
+        self._started = time.perf_counter()
+        self._problem, self._runtime = Problem(sample, settings, above), runtime
+        self._searcher = Searcher(self._problem, runtime, keep)
+        self._scored: dict[bytes, ScoredTree] = {}
+
+    def fit(self, min_denom: int) -> CTAResult:
+        problem, found = self._problem, self._search(min_denom)
+        levels = problem.enumerated_levels
+        unpruned = self._score(found.unpruned.tree)
+        pruned = self._score(found.pruned.tree) if levels or problem.settings.prune is not None else None
+        over_roots = self._score(found.over_roots.tree) if levels else None
+        enumerated = self._score(found.over_all.tree) if levels == 2 else over_roots
+        started, self._started = self._started, time.perf_counter()
+        return CTAResult(
+            settings=replace(problem.settings, min_denom=min_denom),
+            rows=len(problem.sample),
+            weight_name=problem.sample.weight_name,
+            unpruned=unpruned,
+            pruned=pruned,
+            enumerated=enumerated,
+            root_enumerated=None if over_roots is enumerated else over_roots,
+            notes=_notes(problem, unpruned.tree, (enumerated or pruned or unpruned).tree),
+            device=self._runtime.device_used,
+            seconds=self._started - started,
+        )
+
+    def _search(self, min_denom: int) -> Found:
+        grower = self._searcher.grower
+        found = Found.nothing(grower.stem())
+        if self._runtime.checkpoint is None:
+            for found in self._searcher.search(min_denom, found):  # noqa: B007, B020
+                pass
+            return found
+        tester = grower.examiner.tester
+        checkpoint = Checkpoint(self._runtime.checkpoint, self._problem, min_denom, tester.memory, found)
+        if checkpoint.path.exists():
+            self._runtime.progress.say(f"Resuming from {checkpoint.path}.")
+        tester.on_progress = checkpoint.save_if_due
+        for checkpoint.found in self._searcher.search(min_denom, checkpoint.found):  # noqa: B020
+            checkpoint.save_if_due()
+        checkpoint.save()
+        return checkpoint.found
+
+    def _score(self, forest: Forest) -> ScoredTree:
+        shape = np.array([forest.splits[field] for field in ("parent", "side", "attribute")]).tobytes()
+        if shape not in self._scored:
+            grower, settings = self._searcher.grower, self._problem.settings
+            tree = described(grower, forest)
+            loo = whole_tree_loo(grower, forest, tree) if settings.loo != "off" and len(tree.nodes) > 1 else None
+            self._scored[shape] = ScoredTree(tree, training_performance(tree, settings.guarded), loo)
+        return self._scored[shape]
+
+
+class Candidate(NamedTuple):
+    split: Split
+    answers: tuple[int, int]
+    evidence: Evidence
+    admitted: bool
+
+
+def node_candidates(
+    sample: Sample, settings: Settings, runtime: Runtime, above: Above = _AT_THE_TOP
+) -> list[Candidate]:
+    """The best rule of each attribute that has one on a node's rows, in rank order, and whether it may split there."""
+    check_cta(sample, settings)
+    problem = Problem(sample, settings, above)
+    grower = Grower(problem, runtime)
+    admitted = grower.roots(settings.min_denom, every=True).splits["attribute"][1:]
+    forest, fits = grower.stem(), grower.root_fits
+    figures = ranks(problem, fits, forest.splits["strata"][STEM, :1], forest.splits["answers"][STEM, :1])
+    attributes = in_rank_order(figures, problem.tie)[0, : (figures >= 0).sum()]
+    if not len(attributes):
+        return []
+    at = np.zeros(len(attributes), np.int64)
+    orders, starts = grower.fitter.orders(grower.root, at, attributes)
+    rules = Fitted(fits[0, attributes], attributes, starts, orders)
+    grower.plant(forest, grower.root_node, [Accepted(at, rules, np.zeros(len(at)), count_tried(problem, fits)[at])])
+    return [
+        Candidate(split_of(problem, forest, i), tuple(forest.splits["answers"][i].tolist()), evidence, a in admitted)
+        for i, (a, evidence) in enumerate(zip(attributes, evidence_of(grower, forest), strict=True), 1)
+    ]
+
+
+def _notes(problem: Problem, unpruned: Tree, final: Tree) -> tuple[str, ...]:
+    names = [variable.name for variable in problem.sample.attributes]
+    notes = []
+    if problem.rules != EITHER_WAY and problem.mapped.any():
+        free = ", ".join(names[i] for i in np.flatnonzero(problem.mapped))
+        notes.append(f"DIRECTION does not bind a categorical attribute with more than two categories: {free}.")
+    grown, kept = (dict(zip(tree.numbers(), tree.nodes, strict=True)) for tree in (unpruned, final))
+    for number, attribute in problem.forced.items() if problem.above == _AT_THE_TOP else ():
+        if number in kept and kept[number].split is not None:
+            continue
+        if number not in grown:
+            reason = "the tree does not reach that node"
+        elif grown[number].split is None:
+            reason = "it is no candidate there (its rule fails CUTOFF, MINDENOM or LOO, or lies below MAXLEVEL)"
+        else:
+            reason = "it was pruned"
+        notes.append(f"FORCENODE: {names[attribute]} is not at node {number}, because {reason}.")
+    return tuple(notes)

@@ -1,0 +1,166 @@
+"""Growing splits into a forest, a frontier of nodes at a time."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from gpucta.cta.candidates import Accepted, Nodes, accepted
+from gpucta.cta.evidence import Examiner
+from gpucta.cta.fits import side_strata, smaller_side, tally
+from gpucta.cta.forest import SPLIT, STEM, Forest, spans
+from gpucta.cta.problem import LARGEST_NAMED_NODE, Problem
+from gpucta.oda.two_class import SETTLED
+from gpucta.runtime import Advance, Runtime
+from gpucta_kernels.arrays import Floats, Ints
+from gpucta_kernels.cpu.fitting import CpuFitter
+from gpucta_kernels.cpu.orders import sort_orders
+from gpucta_kernels.two_class.criterion import FIELDS, LEFT_CLASS, RIGHT_WEIGHT, ROWS
+from gpucta_kernels.two_class.frontiers import Fitter, Frontier
+
+# A GPU gives each (node, attribute) pair one thread, so only full enumeration keeps it busy.
+_STEPS_PER_ENTRY = 25
+
+
+class Grower:
+    """Holds the sorted sample, on the device that fits it."""
+
+    def __init__(self, problem: Problem, runtime: Runtime) -> None:
+        self.problem, self.examiner = problem, Examiner(problem, runtime)
+        sample = problem.sample
+        weights = np.empty(0) if problem.weights is None else problem.weights
+        table = sample.x, weights, problem.mapped, (problem.priors, problem.rules, int(problem.settings.loo != "off"))
+        self.host = CpuFitter(*table, runtime.threads)
+        self.fitter: Fitter = self.host
+        subtrees = len(sample.attributes) ** 2 if problem.enumerated_levels == 2 else 0
+        if runtime.choose_gpu(_STEPS_PER_ENTRY * sample.x.size * subtrees):
+            from gpucta_kernels.cuda.fitting import CudaFitter, has_room
+
+            if has_room(sample.x):
+                self.fitter = CudaFitter(*table)
+            else:
+                runtime.progress.say("The table does not fit on the card, so the CPU fits the rules.")
+        self.root = self.fitter.root(*sort_orders(sample.x, sample.y, runtime.threads))
+
+    @cached_property
+    def root_fits(self) -> Floats:
+        return self.fitter.fits(self.root)
+
+    @property
+    def root_node(self) -> Nodes:
+        zero, number = np.zeros(1, np.int64), self.problem.above.number
+        numbers = np.array([number if number <= LARGEST_NAMED_NODE else 0])
+        return Nodes(zero + STEM, zero, np.empty((1, 0), np.int64), numbers, zero, np.ones(1))
+
+    def stem(self) -> Forest:
+        y, answer = self.problem.sample.y, self.problem.above.answer
+        rows = np.bincount(y, minlength=2)
+        stratum = np.append(rows, np.bincount(y, self.problem.weights, 2))
+        return Forest.stem(stratum, int(rows.argmax()) if answer is None else answer)
+
+    def roots(self, min_denom: int, every: bool) -> Forest:
+        """The first candidate at the root, or every one."""
+        forest = self.stem()
+        self._split(forest, self.root_node, self.root, self.root_fits, min_denom, every)
+        return forest
+
+    def grow(self, forest: Forest, parents: Ints, sides: Ints, min_denom: int, advance: Advance) -> None:
+        """Grow everything below these sides of some splits of one depth. `advance` is told of 1 in all."""
+        count = len(parents)
+        start = forest.paths(parents), np.zeros(count, np.int64), np.full(count, 1 / count)
+        nodes = self._worth_opening(forest, parents, sides, *start, min_denom)
+        advance(1 - nodes.shares.sum())
+        # Depth first, so that only the frontiers above the current one hold memory.
+        stack = [(self.root, batch) for batch in self._batches(forest, self.root, nodes)]
+        while stack:
+            source, nodes = stack.pop()
+            frontier = self._frontier(forest, source, nodes)
+            every = nodes.paths.shape[1] < self.problem.enumerated_levels
+            added, at = self._split(forest, nodes, frontier, self.fitter.fits(frontier), min_denom, every)
+            shares = 0.4 * nodes.shares[at] / np.bincount(at)[at]
+            below = (np.repeat(part, 2, axis=0) for part in (np.column_stack([nodes.paths[at], added]), at, shares))
+            children = self._worth_opening(forest, np.repeat(added, 2), np.tile([0, 1], len(at)), *below, min_denom)
+            stack += [(frontier, batch) for batch in self._batches(forest, frontier, children)]
+            advance(nodes.shares.sum() - children.shares.sum())
+
+    def raise_min_denom(self, forest: Forest, min_denom: int) -> None:
+        """Make a forest what it would be if grown with a larger MINDENOM.
+
+        That only removes candidates, so a split that still meets it is still its node's first.
+        """
+        large_enough = smaller_side(forest.splits["fit"]) >= min_denom
+        for depth, level in enumerate(forest.levels(), 1):
+            splits = forest.splits
+            reached = splits["live"][splits["parent"][level]]
+            splits["live"][level] = reached & large_enough[level]
+            lost = level[reached & ~large_enough[level]]
+            parents, sides = splits["parent"][lost], splits["side"][lost]
+            splits["children"][parents, sides] = -1
+            if depth <= max(self.problem.enumerated_levels, 1):
+                forest.link(level[splits["live"][level]])
+            elif len(lost):
+                self.grow(forest, parents, sides, min_denom, lambda _: None)
+
+    def _worth_opening(
+        self, forest: Forest, parents: Ints, sides: Ints, paths: Ints, slots: Ints, shares: Floats, min_denom: int
+    ) -> Nodes:
+        above = forest.splits["number"][parents]
+        numbers = (2 * above + sides) * ((above > 0) & (above <= LARGEST_NAMED_NODE))
+        rows = forest.splits["strata"][parents, sides, :2]
+        deepest = self.problem.settings.max_level
+        shallow = deepest is None or len(self.problem.above.p) + paths.shape[1] < deepest
+        worth = (rows.min(axis=1) > 0) & (rows.sum(axis=1) >= 2 * min_denom) & shallow
+        return Nodes(parents, sides, paths, numbers, slots, shares).take(worth)
+
+    def _batches(self, forest: Forest, source: Frontier, nodes: Nodes) -> Iterator[Nodes]:
+        rows = forest.splits["strata"][nodes.parents, nodes.sides, :2].sum(axis=1)
+        entries = (rows + 4 * FIELDS) * self.fitter.attributes + np.diff(source.firsts)[nodes.slots]
+        batches = (np.cumsum(entries) - entries) // self.fitter.capacity()
+        return (nodes.take(batches == batch) for batch in np.unique(batches)[::-1])
+
+    def _frontier(self, forest: Forest, source: Frontier, nodes: Nodes) -> Frontier:
+        rows = forest.splits["strata"][nodes.parents, nodes.sides, :2].sum(axis=1)
+        firsts = np.append(0, np.cumsum(rows)).astype(np.int64)
+        orders = np.column_stack([forest.splits["start"][nodes.parents], forest.lengths(nodes.parents), nodes.sides])
+        members = self.host.branch(source, nodes.slots, firsts, orders, forest.orders, forest.outcomes)
+        return self.fitter.below(source, nodes.slots, firsts, *members)
+
+    def _split(
+        self, forest: Forest, nodes: Nodes, frontier: Frontier, fits: Floats, min_denom: int, every: bool
+    ) -> tuple[Ints, Ints]:
+        """Add the nodes' candidates to the forest. Returns them, and the node of each."""
+        found = list(accepted(self.examiner, self.fitter, forest, nodes, frontier, fits, min_denom, every))
+        if not found:
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        return self.plant(forest, nodes, found), np.concatenate([some.nodes for some in found])
+
+    def plant(self, forest: Forest, nodes: Nodes, found: list[Accepted]) -> Ints:
+        at, p, tried = (np.concatenate([some[field] for some in found]) for field in (0, 2, 3))
+        fits, attributes = (np.concatenate([some.rules[field] for some in found]) for field in (0, 1))
+        lengths = (fits[:, ROWS] + fits[:, ROWS + 1]).astype(np.int64)
+        parts = np.split(lengths, np.cumsum([len(some.nodes) for some in found]))
+        orders = np.concatenate([some.rules.orders[spans(some.rules.starts, n)[0]] for some, n in zip(found, parts)])  # noqa: B905
+
+        splits = np.zeros(len(at), SPLIT)
+        splits["parent"], splits["side"], splits["number"] = nodes.parents[at], nodes.sides[at], nodes.numbers[at]
+        splits["depth"], splits["children"], splits["live"] = nodes.paths.shape[1] + 1, -1, True
+        splits["attribute"], splits["tried"], splits["fit"], splits["strata"] = (
+            attributes,
+            tried,
+            fits,
+            side_strata(fits),
+        )
+        splits["answers"] = fits[:, LEFT_CLASS, None] != np.array([0, 1])
+        splits["settled"], splits["p"] = p == SETTLED, np.where(p == SETTLED, np.nan, self.examiner.guarded(p, tried))
+        splits["start"] = starts = np.cumsum(lengths) - lengths
+        splits["gain"] = self._gains(forest, nodes.parents[at], nodes.sides[at], fits)
+        return forest.add(splits, orders, self.host.outcomes(orders, starts, lengths, attributes, loo=False))
+
+    def _gains(self, forest: Forest, parents: Ints, sides: Ints, fits: Floats) -> Floats:
+        """What each split adds to a tree's tally: its own, less that of the endpoint that it replaces."""
+        strata, answers = forest.splits["strata"][parents, sides], forest.splits["answers"][parents, sides]
+        guarded, reached = self.problem.settings.guarded, strata[:, 0] + strata[:, 1]
+        classified = reached if guarded else fits[:, ROWS] + fits[:, ROWS + 1]
+        own = np.column_stack([*tally(fits, RIGHT_WEIGHT, strata if guarded else None, answers), classified])
+        endpoint = np.column_stack([strata[:, 2:] * (answers[:, None] == np.array([0, 1])), strata[:, 2:], reached])
+        return own - endpoint * (parents != STEM)[:, None]
