@@ -12,7 +12,7 @@ _HOMES = {
     "load": "gpucta.estimators.model",
     "UserError": "gpucta.errors",
     "run_program": "gpucta.program.run",
-    "search_glm": "gpucta.glm.analysis",
+    "search_glm": "gpucta.estimators.glm",
 }
 __all__ = sorted(_HOMES)
 

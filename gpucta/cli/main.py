@@ -15,6 +15,7 @@ from gpucta.errors import UserError
 
 # name: (the module of gpucta.cli that has a function of that name, the line that --help shows)
 COMMANDS = {
+    "glm": ("glm", "Search for a logit, probit or loglinear model of a table."),
     "predict": ("predict", "Apply a saved model to new data."),
     "report": ("report", "Show a saved model again, or export its diagram or rules."),
     "devices": ("devices", "Show the processors and graphics cards that can be used."),

@@ -14,5 +14,9 @@ def blocks_for(result: Any, version: str = __version__) -> list[Block]:
             from gpucta.report.cta import cta_blocks
 
             return cta_blocks(result, version)
+        case "glm":
+            from gpucta.report.glm import glm_blocks
+
+            return glm_blocks(result, version)
         case kind:
             raise LookupError(f"No report is registered for {kind}.")

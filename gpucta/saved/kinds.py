@@ -17,6 +17,7 @@ class Kind(NamedTuple):
 
 # The keys are written into files, and so never change.
 KINDS = {
+    "glm": Kind("gpucta.glm.result:GLMResult", None),
     "cta": Kind("gpucta.cta.result:CTAResult", "final.tree"),
 }
 

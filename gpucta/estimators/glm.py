@@ -1,0 +1,98 @@
+"""`search_glm`, and what can be done with the model that it finds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from gpucta import __version__
+from gpucta.data.filters import MissingCode
+from gpucta.data.reading import read_dataset
+from gpucta.data.selection import Selection
+from gpucta.errors import UserError
+from gpucta.estimators.model import Reporting
+from gpucta.glm.analysis import analyse
+from gpucta.glm.options import Options, listed
+from gpucta.glm.predictor import Predictor
+from gpucta.glm.result import GLMResult
+from gpucta.glm.tables import cell_tables, prediction_table
+from gpucta.report.glm_words import model_text, title
+from gpucta.runtime import Runtime, available_threads
+from gpucta.settings import Label
+
+
+class GLM(Reporting):
+    """A logit, probit or loglinear model. The fields of its `GLMResult`, such as `terms`, are its attributes."""
+
+    def __init__(self, result: GLMResult, version: str = __version__) -> None:
+        self._result, self._fitted_by = result, version
+
+    @property
+    def result_(self) -> GLMResult:
+        return self._result
+
+    def _version(self) -> str:
+        return self._fitted_by
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in GLMResult.__struct_fields__:
+            raise AttributeError(f"'GLM' object has no attribute {name!r}")
+        return getattr(self._result, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *GLMResult.__struct_fields__]
+
+    def __repr__(self) -> str:
+        return f"<{title(self._result.model)}: {model_text(self._result.terms)}>"
+
+    def cells(self) -> pa.Table:
+        """Every cell, observed or not: its levels, what was seen, and the estimate with 95% limits."""
+        return pa.concat_tables(cell_tables(self._result))
+
+    def predict(self, data: Any) -> pa.Table:
+        """The columns that `gpucta predict` writes, for a file or a table in memory."""
+        return prediction_table(self._predictor, read_dataset(data))
+
+    def dose(self, factor: str, probability: float = 0.5, at: Mapping[str, Label] | None = None) -> tuple[float, float]:
+        """The value of a linear factor at which the event has this probability, and its standard error.
+
+        `at` gives the model's other factors their values.
+        """
+        return self._predictor.dose(factor, probability, at or {})
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self._result.model, available_threads())
+
+
+def search_glm(
+    data: Any,
+    target: str | None = None,
+    *,
+    attributes: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] = (),
+    categorical: str | Sequence[str] = (),
+    missing: Sequence[Label] = (),
+    threads: int | None = None,
+    **options: Any,
+) -> GLM:
+    """Find a good hierarchical model of `target` or, without one, of the table's counts.
+
+    `data` is a file, a `Source` or a table in memory. The factors are `attributes`, or else all other columns.
+    `options` are the fields of `gpucta.glm.options.Options`, such as `count`, `family`, `score`, `force` and `bar`.
+    """
+    known = [field.name for field in fields(Options)]
+    if unknown := [name for name in options if name not in known]:
+        raise UserError(f"There is no option {unknown[0]!r}.", f"The options are {', '.join(known)}.")
+    settled = Options(target=target, **options)
+    runtime = Runtime("cpu", available_threads() if threads is None else threads)
+    selection = Selection(
+        target="",
+        attributes=None if attributes is None else listed(attributes),
+        ignore=listed(ignore),
+        categorical=listed(categorical),
+        missing=[MissingCode(code) for code in missing],
+    )
+    return GLM(analyse(read_dataset(data), selection, settled, runtime))

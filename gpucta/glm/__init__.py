@@ -1,0 +1,1 @@
+"""The search for hierarchical logit, probit and loglinear models."""

@@ -1,0 +1,68 @@
+"""Data collapsed to cells, and their margins."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucta.glm.factors import Points
+from gpucta_kernels.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Points with their outcomes, laid out as in `families`. Every `n` is above 0."""
+
+    points: Points
+    y: Floats
+    n: Floats
+
+    def __len__(self) -> int:
+        return len(self.n)
+
+    def take(self, places: Ints) -> "Cells":
+        return Cells(self.points.take(places), self.y.take(places, axis=1), self.n[places])
+
+    def collapsed(self, chosen: Sequence[int], by_value: bool = True) -> "Cells":
+        """Add up the cells that agree in these factors, and sort them. The other factors cease to mean anything."""
+        keys, size = self._keys(chosen, by_value)
+        y, n = self._sums(keys, size)
+        examples = np.empty(size, np.int64)
+        examples[keys] = np.arange(len(keys))
+        seen = n.nonzero()[0]
+        return Cells(self.points.take(examples[seen]), y.take(seen, axis=1), n[seen])
+
+    def binned(self) -> "Cells":
+        """Collapsed to the cells of the table, in which a linear factor has only its levels."""
+        return self.collapsed(range(len(self.points.factors)), by_value=False) if len(self.points.values) else self
+
+    def table(self, chosen: Sequence[int]) -> tuple[Floats, Floats]:
+        """`y` and `n` over every combination of the levels of these factors, with an axis for each."""
+        shape = self.points.shape(chosen)
+        y, n = self._sums(self.points.places(chosen), math.prod(shape))
+        return y.reshape(-1, *shape), n.reshape(shape)
+
+    def _sums(self, keys: Ints, size: int) -> tuple[Floats, Floats]:
+        return np.array([np.bincount(keys, row, size) for row in self.y], float), np.bincount(keys, self.n, size)
+
+    def _keys(self, chosen: Sequence[int], by_value: bool) -> tuple[Ints, int]:
+        """Numbers that order and tell apart the combinations, and a bound on them that is fit to allocate."""
+        keys, size = np.zeros(len(self), np.int64), 1
+        for f in chosen:
+            factor = self.points.factors[f]
+            if factor.line and by_value:
+                digits, base = _ranks(self.points.values[self.points.slot(f)])
+            else:
+                digits, base = self.points.codes[f], len(factor.labels)
+            if size * base >= 2**62:
+                keys, size = _ranks(keys)
+            keys *= base
+            keys += digits
+            size *= base
+        return _ranks(keys) if size > 4 * len(self) + 4096 else (keys, size)
+
+
+def _ranks(values: Floats | Ints) -> tuple[Ints, int]:
+    distinct, ranks = np.unique(values, return_inverse=True)
+    return ranks, len(distinct)

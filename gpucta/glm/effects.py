@@ -1,0 +1,122 @@
+"""How the modelled outcome varies with the factors.
+
+A modelled figure is standardised: the factors in question are set, and the others are averaged as they occur in
+the data. So a curve shows what those factors do alone, and differs from the raw one where they are confounded.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from gpucta.glm.cells import Cells
+from gpucta.glm.fitter import Fitter
+from gpucta.glm.predictor import Predictor
+from gpucta.glm.result import Curve, Influence, Numbers, Series
+from gpucta.glm.terms import term_of
+from gpucta.settings import Label
+from gpucta_kernels.arrays import Floats, Ints
+
+MOST_POINTS = 1 << 19  # For one profile. Past this, the other factors are averaged over an even sample.
+MOST_CURVES = 4
+MOST_SERIES = 8
+
+
+class Effects:
+    def __init__(self, fitter: Fitter, predictor: Predictor) -> None:
+        self._fitter, self._predictor, self._model = fitter, predictor, predictor.model
+        self._factors = fitter.factors
+        self.modelled = cache(self._modelled)
+        self._table = cache(self._fitted_table)
+
+    def ranking(self) -> list[tuple[int, Influence]]:
+        influences = [(f, self._influence(f)) for f in range(len(self._factors))]
+        return sorted(influences, key=lambda pair: -round(pair[1].swing, 9))
+
+    def usual_curves(self, order: Sequence[int]) -> list[tuple[int, ...]]:
+        """Along each leading factor, by the strongest factor that it interacts with, or else the strongest other."""
+        used = [f for f in order if f in self._predictor.used]
+        curves = []
+        for along in used[:MOST_CURVES] or order[:1]:
+            others = [f for f in used if f != along and len(self._factors[f].labels) <= MOST_SERIES]
+            partners = [f for f in others if any(along in term and f in term for term in self._model.generators)]
+            curves.append((along, *(partners or others)[:1]))
+        return curves
+
+    def curves(self, chosen: tuple[int, ...]) -> list[Curve]:
+        """Along the first factor, by the second if there is one, and overall. There is one for each class shown."""
+        along, by = self._factors[chosen[0]], self._factors[chosen[1]] if len(chosen) > 1 else None
+        figures = [(None, *self._raw(chosen[:1]), self.modelled(chosen[:1]))]
+        if by:
+            parts = *self._raw(chosen), self.modelled(chosen)
+            figures[:0] = [(label, *(part[..., level] for part in parts)) for level, label in enumerate(by.labels)]
+        return [
+            Curve(
+                along.name,
+                by.name if by else None,
+                self._class(k),
+                along.labels,
+                tuple(
+                    Series(level, tuple(n.tolist()), _numbers(raw[k]), _numbers(mean[k]))
+                    for level, n, raw, mean in figures
+                ),
+            )
+            for k in self._model.shown_classes
+        ]
+
+    def _class(self, k: int) -> Label | None:
+        return self._model.classes[k] if self._model.classes else None
+
+    def _influence(self, f: int) -> Influence:
+        factor, classes = self._factors[f], self._model.classes
+        if f not in self._predictor.used:
+            return Influence(factor.name, 0.0 if classes else 1.0, None, None, None)
+        means, weights = self._profile((f,))
+        scaled = means if classes else np.log(means)
+        ranges = scaled.max(axis=1) - scaled.min(axis=1)
+        k = max(self._model.shown_classes, key=(ranges @ weights).__getitem__)
+        swing, average = float(ranges[k] @ weights), scaled[k] @ weights
+        labels = factor.labels[int(average.argmax())], factor.labels[int(average.argmin())]
+        return Influence(factor.name, swing if classes else math.exp(swing), *labels, self._class(k))
+
+    def _raw(self, chosen: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """The observations and the raw outcome at each combination of levels."""
+        y, n = self._fitter.margin(term_of(chosen)).table(chosen)
+        if self._model.loglinear:
+            return y[0], np.where(n > 0, y, np.nan)
+        return n, y / np.where(n > 0, n, np.nan)
+
+    def _modelled(self, chosen: tuple[int, ...]) -> Floats:
+        if self._model.loglinear:  # The counts of a table add up over the other factors.
+            return self._table().table(chosen)[0]
+        means, weights = self._profile(chosen)
+        return means @ weights
+
+    def _fitted_table(self) -> Cells:
+        cells = self._fitter.cells
+        return Cells(cells.points, self._predictor.means(cells.points), cells.n)
+
+    def _profile(self, chosen: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """Means by class, by the levels of each chosen factor, and by the combination of the others; and its share."""
+        others = self._fitter.margin(term_of(self._predictor.used) & ~term_of(chosen))
+        shape = others.points.shape(chosen)
+        weights = others.y[0] if self._model.loglinear else others.n
+        places, weights = _even_sample(weights / weights.sum(), max(MOST_POINTS // math.prod(shape), 16))
+        levels = np.indices((*shape, len(places))).reshape(len(shape) + 1, -1)
+        points = others.points.take(places[levels[-1]])
+        for f, row in zip(chosen, levels, strict=False):
+            points.set_levels(f, row)
+        return self._predictor.means(points).reshape(-1, *shape, len(places)), weights
+
+
+def _even_sample(shares: Floats, most: int) -> tuple[Ints, Floats]:
+    """Places and their shares. Steps of the golden ratio fall in with no period of the sorted cells."""
+    if len(shares) <= most:
+        return np.arange(len(shares)), shares
+    marks = np.sort(np.arange(1, most + 1) * (math.sqrt(5) - 1) / 2 % 1)
+    return np.searchsorted(np.cumsum(shares)[:-1], marks, side="right"), np.full(most, 1 / most)
+
+
+def _numbers(values: Floats) -> Numbers:
+    return tuple(None if math.isnan(value) else value for value in values.tolist())

@@ -1,0 +1,135 @@
+"""The coefficients of the chosen model: finite even where the data do not settle them.
+
+They are the maximum likelihood estimates wherever those exist. Elsewhere a weak prior steps in, under which the
+sum-to-zero effects of every term are independent and normal. It does not depend on the choice of baselines.
+
+- Aliased terms: it acts only along directions of which the data say nothing, so observed cells are not moved.
+- Separation: it acts on every effect, and the estimates are the posterior mode.
+
+Either way the covariance is the inverse of the information plus the prior's precision.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
+
+import numpy as np
+
+from gpucta.glm.cells import Cells
+from gpucta.glm.design import Design, Layout, dependent_columns, mirrored, predictors
+from gpucta.glm.factors import Factor
+from gpucta.glm.fitter import Fitter
+from gpucta.glm.newton import maximise
+from gpucta.glm.terms import Model, closure, factors_of
+from gpucta_kernels.arrays import Flags, Floats
+
+_VANISHED = 1e-5  # A fitted count below this, where none was seen, may be on its way to 0.
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Flags run over the flattened coefficients."""
+
+    layout: Layout
+    coefficients: Floats  # A row for each linear predictor. Linear factors are standardised.
+    covariance: Floats
+    likeliest: Floats  # Coefficients that reach the greatest likelihood, or come within rounding of it.
+    aliased: Flags
+    undetermined: Floats  # Its columns span the directions that the data leave free, or send to infinity.
+    vanished: Flags  # Shaped as `y` on the model's margin: the counts that are fitted as exactly 0.
+    rank_lost: int  # Without those counts. It is above 0 just when there is separation.
+
+
+def estimate(fitter: Fitter, model: Model) -> Estimates:
+    family = fitter.family
+    design, cells = fitter.design(model)
+    aliased = fitter.aliased(model, design)
+    coefficients = likeliest = fitter.solve(model, design, aliased).coefficients
+    vanished = (cells.y == 0) & (cells.n * family.mean(design.predictors(likeliest)) < _VANISHED)
+    undetermined = np.zeros((len(aliased), 0))
+    if vanished.any() or aliased.any():
+        undetermined, vanished = _undetermined(design, cells, vanished)
+    rank_lost = max(undetermined.shape[1] - int(aliased.sum()), 0)
+    penalty = None
+    if undetermined.size:
+        penalty = _prior(design.layout, fitter.factors, fitter.predictors, len(cells.y) > 1) / family.prior_sd**2
+        if not rank_lost:
+            pulled = penalty @ undetermined
+            penalty = pulled @ np.linalg.solve(undetermined.T @ pulled, pulled.T)
+        coefficients = maximise(design, cells, family, fitter.cold_start(design), np.zeros_like(aliased), penalty)[1]
+    information = mirrored(
+        design.gram(lambda rows, block: family.information(predictors(rows, coefficients), cells.n[block]))
+    )
+    covariance = np.linalg.inv(information if penalty is None else information + penalty)
+    return Estimates(design.layout, coefficients, covariance, likeliest, aliased, undetermined, vanished, rank_lost)
+
+
+def unstandardising(layout: Layout, factors: Sequence[Factor]) -> Floats | None:
+    """The matrix that gives one predictor's coefficients with linear factors in their own units, if there are any."""
+    if not any(factor.line for factor in factors):
+        return None
+    return _recoding(
+        layout,
+        kept=lambda f: np.eye(factors[f].width) / (line.scale if (line := factors[f].line) else 1),
+        summed=lambda f: np.full((1, factors[f].width), -line.centre / line.scale if (line := factors[f].line) else 0),
+    )
+
+
+def _undetermined(design: Design, cells: Cells, suspects: Flags) -> tuple[Floats, Flags]:
+    """The directions that change no fitted count but suspects, and the suspects that they do change.
+
+    A count that is merely tiny is pinned by the other cells, and so is not mistaken for separation.
+    """
+    kept = (~suspects).astype(float)
+
+    def weights(_: object, block: slice) -> Floats:
+        share = kept[:, block]
+        if len(share) == 1:
+            return share[None]
+        return share[1:, None] * (np.eye(len(share) - 1)[:, :, None] - share[1:] / np.maximum(share.sum(axis=0), 1))
+
+    upper = design.gram(weights)
+    gram, free = mirrored(upper), dependent_columns(upper)
+    directions = np.eye(len(free))[:, free]
+    directions[~free] = -np.linalg.solve(gram[np.ix_(~free, ~free)], gram[np.ix_(~free, free)])
+    # Square roots of distinct sizes make a mixture in which no changes cancel.
+    moved = design.predictors((directions @ np.sqrt(np.arange(directions.shape[1]) + np.pi)).reshape(-1, design.size))
+    if len(kept) > 1:
+        moved = np.concatenate([np.zeros((1, len(cells))), moved])
+        moved -= moved[cells.y.argmax(axis=0), np.arange(len(cells))]
+    return directions, suspects & (np.abs(moved) > 1e-6)
+
+
+def _prior(layout: Layout, factors: Sequence[Factor], count: int, of_classes: bool) -> Floats:
+    """The precision of the coefficients, if each sum-to-zero effect has variance 1. The intercept is left free."""
+
+    def centred(f: int) -> Floats:
+        width = factors[f].width
+        return np.eye(1) if factors[f].line else np.linalg.cholesky(np.eye(width) - 1 / (width + 1)).T
+
+    def averaged(f: int) -> Floats:
+        return np.full((1, factors[f].width), 0 if factors[f].line else 1 / (factors[f].width + 1))
+
+    effects = _recoding(layout, centred, averaged)[1:]
+    between_classes = 2 * (np.eye(count) - 1 / (count + 1)) if of_classes else np.eye(1)
+    return np.kron(between_classes, effects.T @ effects)
+
+
+def _recoding(layout: Layout, kept: Callable[[int], Floats], summed: Callable[[int], Floats]) -> Floats:
+    """A change of coding, in which a term gives to each term within it: by `kept` for the factors that both have,
+    and by `summed` for the others."""
+    ends = list(accumulate(layout.widths))
+    places = {term: slice(end - width, end) for term, width, end in zip(layout.terms, layout.widths, ends, strict=True)}
+    pieces = {f: (summed(f), kept(f)) for term in layout.terms if term.bit_count() == 1 for f in factors_of(term)}
+    matrix = np.zeros((layout.size, layout.size))
+    for term in layout.terms:
+        for lower in closure([term]):
+            parts = [pieces[f][lower >> f & 1] for f in factors_of(term)]
+            matrix[places[lower], places[term]] = reduce(_kronecker, parts) if parts else 1
+    return matrix
+
+
+def _kronecker(a: Floats, b: Floats) -> Floats:
+    """`np.kron` of matrices, at a tenth of its overhead."""
+    return (a[:, None, :, None] * b[:, None, :]).reshape(len(a) * len(b), -1)

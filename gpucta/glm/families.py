@@ -1,0 +1,147 @@
+"""The four likelihoods.
+
+Cells run along the last axis. `y` has a row of counts for each class, or a single row for Poisson counts,
+and `n` is each cell's trials or exposure. `eta` has a row for each linear predictor: one for each class after
+the first, or a single one. Log-likelihoods leave out the terms that no model changes.
+"""
+
+import math
+
+import numpy as np
+
+from gpucta.glm.options import FamilyName
+from gpucta_kernels.arrays import Floats
+
+Expansion = tuple[float, Floats, Floats]
+
+Z_95 = 1.959963984540054
+_FAR = 300.0  # Predictors are held within this, so that no exponential overflows.
+
+
+class Family:
+    """A binary outcome, or what the families have in common."""
+
+    prior_sd = 1.5  # Of an effect on the scale of eta, where a prior is needed.
+
+    def mean(self, eta: Floats) -> Floats:
+        """The probability of each class, or the count for a unit of exposure."""
+        raise NotImplementedError
+
+    def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
+        """The log-likelihood; its slope in each eta; and minus its curvature in each pair of them."""
+        raise NotImplementedError
+
+    def information(self, eta: Floats, n: Floats) -> Floats:
+        """Minus the expected curvature."""
+        return self.expand(eta, n * self.mean(eta), n)[2]
+
+    def start(self, y: Floats, n: Floats) -> Floats:
+        """Intercepts that are near those of the model with no factors."""
+        totals = y.sum(axis=1) + 0.5
+        return np.log(totals[1:] / totals[0])
+
+    def saturated(self, y: Floats, n: Floats) -> float:
+        """The log-likelihood where each cell has a mean of its own."""
+        return float(np.vdot(y, np.log(np.maximum(y / n, 1e-300))))
+
+    def interval(self, eta: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+        """95% limits of `mean`, from Wald limits of eta."""
+        reach = Z_95 * np.sqrt(np.maximum(covariance[0], 0))
+        below, above = self.mean(eta - reach), self.mean(eta + reach)
+        return np.minimum(below, above), np.maximum(below, above)
+
+
+class Logit(Family):
+    def mean(self, eta: Floats) -> Floats:
+        p = np.empty((2, eta.shape[1]))
+        odds = _exp(eta[0])
+        np.divide(1.0, 1.0 + odds, out=p[0])
+        np.multiply(odds, p[0], out=p[1])
+        return p
+
+    def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
+        p = self.mean(eta)
+        no, yes = p[0], p[1]
+        return float(np.vdot(y, np.log(p))), (y[1] * no - y[0] * yes)[None], (n * no * yes)[None, None]
+
+
+class Probit(Family):
+    prior_sd = Family.prior_sd / 1.6
+
+    def mean(self, eta: Floats) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr(np.concatenate([-eta, eta]))
+
+    def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
+        z, log_p, hazard = self._tails(eta)
+        slope = y * hazard
+        return float(np.vdot(y, log_p)), slope[1:] - slope[:1], (slope * (z + hazard)).sum(axis=0)[None, None]
+
+    def information(self, eta: Floats, n: Floats) -> Floats:
+        hazard = self._tails(eta)[2]
+        return (n * hazard[0] * hazard[1])[None, None]
+
+    def start(self, y: Floats, n: Floats) -> Floats:
+        return super().start(y, n) / 2
+
+    @staticmethod
+    def _tails(eta: Floats) -> tuple[Floats, Floats, Floats]:
+        from scipy.special import log_ndtr
+
+        z = np.clip(np.concatenate([-eta, eta]), -_FAR, _FAR)
+        log_p = log_ndtr(z)
+        return z, log_p, np.exp(-0.5 * (z * z + math.log(2 * math.pi)) - log_p)
+
+
+class Multinomial(Family):
+    """Logits of each class against the first."""
+
+    def mean(self, eta: Floats) -> Floats:
+        logs = np.concatenate([np.zeros((1, eta.shape[1])), eta])
+        odds = _exp(logs - logs.max(axis=0))
+        return odds / odds.sum(axis=0)
+
+    def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
+        p = self.mean(eta)
+        expected = n * p[1:]
+        curvature = expected[:, None] * (np.eye(len(eta))[:, :, None] - p[1:])
+        return float(np.vdot(y, np.log(p))), y[1:] - expected, curvature
+
+    def interval(self, eta: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+        """From Wald limits of the log odds of each class against all others, by the delta method."""
+        p = self.mean(eta)
+        low, high = np.empty_like(p), np.empty_like(p)
+        for k in range(len(p)):
+            rest = np.delete(p, k, axis=0).sum(axis=0)
+            slopes = -p / rest
+            slopes[k] = 1
+            variance = np.einsum("ai,abi,bi->i", slopes[1:], covariance, slopes[1:])
+            below, above = Logit().interval(np.log(p[k] / rest)[None], variance[None, None])
+            low[k], high[k] = below[1], above[1]
+        return low, high
+
+
+class Poisson(Family):
+    def mean(self, eta: Floats) -> Floats:
+        return _exp(eta)
+
+    def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
+        expected = n * _exp(eta)
+        return float(np.vdot(y, eta) - expected.sum()), y - expected, expected[None]
+
+    def start(self, y: Floats, n: Floats) -> Floats:
+        return np.log([(y.sum() + 0.5) / n.sum()])
+
+    def saturated(self, y: Floats, n: Floats) -> float:
+        return super().saturated(y, n) - float(y.sum())
+
+
+def family_of(name: FamilyName, classes: int) -> Family:
+    if name == "logit":
+        return Logit() if classes == 2 else Multinomial()
+    return Probit() if name == "probit" else Poisson()
+
+
+def _exp(eta: Floats) -> Floats:
+    return np.exp(np.minimum(np.maximum(eta, -_FAR), _FAR))

@@ -1,0 +1,189 @@
+"""A Dataset becomes the cells that models are fitted to."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpucta.data.columns import Column
+from gpucta.data.dataset import Dataset
+from gpucta.data.filters import MissingCodes
+from gpucta.data.sample import Sample
+from gpucta.data.selection import Selection, make_sample
+from gpucta.errors import UserError
+from gpucta.glm.binning import MOST_UNBINNED, Wishes, make_factor
+from gpucta.glm.cells import Cells
+from gpucta.glm.factors import Factor, Pattern, Points, listable_size
+from gpucta.glm.families import family_of
+from gpucta.glm.naming import find_factor, find_levels
+from gpucta.glm.options import MAX_FACTORS, MAX_LEVELS, Options, listed
+from gpucta.glm.outcomes import Outcome, read_outcome
+from gpucta.glm.scoring import Yardstick
+from gpucta_kernels.arrays import Flags, Floats
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    outcome: Outcome
+    cells: Cells  # Sorted. For a loglinear model, every cell that can occur, each with an exposure of 1.
+    units: Cells  # Those of the yardstick. A row that stands for several has them all in its `n`.
+    yardstick: Yardstick
+    impossible: tuple[Pattern, ...]
+
+
+def observe(dataset: Dataset, selection: Selection, options: Options, say: Say) -> Observations:
+    """The selection chooses factors and rows; the options name the outcome."""
+    named = [dataset.find(name) for name in (*listed(options.target), *options.counts)]
+    if len(set(named)) < len(named):
+        raise UserError("One column is named twice as the target or a count.")
+    sample = _complete_rows(_sample(dataset, selection, named, say), say)
+    missing = MissingCodes(dataset, selection.missing)
+    columns = [_with_numbers(missing.column(place)).take(sample.y.astype(np.int64)) for place in named]
+    blank = np.zeros(len(sample), bool)
+    for column in columns:
+        blank |= column.lacking
+    if blank.all():
+        raise UserError("No row has both its factors and its outcome.", file=dataset.source)
+    if blank.any():
+        fate = "Their cells are left out of the fit" if options.is_loglinear else "They are left out"
+        say(f"{blank.sum():,} rows lack {' or '.join(column.name for column in columns)}. {fate}.")
+        rows = sample.y[~blank].astype(np.int64)
+        columns = [replace(column, values=column.values[~blank], rows=rows) for column in columns]
+    target = columns.pop(0) if options.target is not None else None
+    outcome = read_outcome(target, columns, int((~blank).sum()), options)
+    x = sample.x[:, ~blank] if blank.any() else sample.x
+    repeats = np.zeros(len(sample))
+    repeats[~blank] = outcome.repeats
+    kept, factors = _factors(
+        sample, *((sample.x, repeats) if options.is_loglinear else (x, outcome.repeats)), options, say
+    )
+    points = Points.of_rows(factors, [x[f] for f in kept])[0]
+    impossible = tuple(_pattern(cell, factors) for cell in options.impossible)
+    _check_impossible(points, outcome, impossible)
+    if options.is_loglinear:
+        unknown = Points.of_rows(factors, [sample.x[f, blank] for f in kept])[0]
+        return _of_table(outcome, points, impossible, unknown)
+    return _of_trials(outcome, points, impossible, grouped=bool(options.counts))
+
+
+def _sample(dataset: Dataset, selection: Selection, outcomes: list[int], say: Say) -> Sample:
+    """The factors of the chosen rows. The numbers of those rows stand in for the target."""
+    if selection.weight is not None:
+        raise UserError(
+            "These models take no weights.", "If each row stands for several, name that column as the count."
+        )
+    numbered = dataset.with_column("row of the source", np.arange(len(dataset)) + 0.5)
+    ignore = [*selection.ignore, *(dataset.names[place] for place in outcomes)]
+    sample = make_sample(
+        numbered, replace(selection, target=numbered.names[-1], target_kind="number", ignore=ignore), say
+    )
+    if len(sample.attributes) > MAX_FACTORS:
+        problem = f"There are {len(sample.attributes):,} factors, but a search may have {MAX_FACTORS}."
+        raise UserError(problem, "Choose some. `gpucta screen` ranks them.", file=dataset.source)
+    return sample
+
+
+def _complete_rows(sample: Sample, say: Say) -> Sample:
+    lacking = np.isnan(sample.x)
+    if not lacking.any():
+        return sample
+    counts = lacking.sum(axis=1).tolist()
+    gaps = ", ".join(
+        f"{variable.name} {count:,}" for variable, count in zip(sample.attributes, counts, strict=True) if count
+    )
+    complete = np.flatnonzero(~lacking.any(axis=0))
+    if not len(complete):
+        raise UserError(f"Every row lacks some factor ({gaps}).", "Leave out the factors with the most gaps.")
+    say(f"{len(sample) - len(complete):,} of {len(sample):,} rows lack a factor, and are left out ({gaps}).")
+    return sample.take(complete)
+
+
+def _with_numbers(column: Column) -> Column:
+    """Among numbers held as text, a word such as NA is a gap."""
+    return column.as_numbers() if column.kind == "text" and column.looks_numeric() else column
+
+
+def _factors(
+    sample: Sample, x: Floats, repeats: Floats, options: Options, say: Say
+) -> tuple[list[int], tuple[Factor, ...]]:
+    """The attributes that vary, by place and as factors."""
+    names = [variable.name for variable in sample.attributes]
+    wishes = [Wishes(options.bins) for _ in names]
+    given = {"edges": options.edges, "levels": options.levels, "merge": options.merge}
+    for wish, values in (given | {"linear": dict.fromkeys(listed(options.linear), True)}).items():
+        for name, value in values.items():
+            setattr(wishes[find_factor(name, names)], wish, value)
+    factors = {}
+    for f, variable in enumerate(sample.attributes):
+        # Each value of a linear factor is a level of a loglinear table: its bins would have no one value.
+        most = MAX_LEVELS if options.is_loglinear and wishes[f].linear else MOST_UNBINNED
+        factor = make_factor(variable, x[f], repeats, wishes[f], most)
+        if len(factor.labels) > 1:
+            factors[f] = factor
+        else:
+            say(f"{variable.name} is left out, because it has only one level.")
+    if not factors:
+        raise UserError("There is no factor that varies.", "Name some columns as attributes.")
+    return list(factors), tuple(factors.values())
+
+
+def _pattern(cell: object, factors: Sequence[Factor]) -> Pattern:
+    if not isinstance(cell, dict) or not cell:
+        raise UserError("An impossible cell is given by the levels of some factors.", "Write {'a': 'x', 'b': 'y'}.")
+    places = [find_factor(name, [factor.name for factor in factors]) for name in cell]
+    return tuple(
+        (f, find_levels([label], factors[f].labels, factors[f].name)[0])
+        for f, label in zip(places, cell.values(), strict=True)
+    )
+
+
+def _check_impossible(points: Points, outcome: Outcome, impossible: Sequence[Pattern]) -> None:
+    for pattern in impossible:
+        if seen := outcome.repeats[points.matching([pattern])].sum():
+            cell = ", ".join(f"{points.factors[f].name} = {points.factors[f].labels[level]}" for f, level in pattern)
+            raise UserError(f"{cell} is declared impossible, but the data have {seen:,.0f} there.", "Correct either.")
+
+
+def _of_table(outcome: Outcome, points: Points, impossible: tuple[Pattern, ...], unknown: Points) -> Observations:
+    everything = range(len(points.factors))
+    size = listable_size(points.factors)
+    counts = np.bincount(points.places(everything), outcome.y[0], size)
+    cells = Cells(Points.of_table(points.factors), counts[None], np.ones(size))
+    absent: Flags = cells.points.matching(impossible)
+    absent[unknown.places(everything)] = True
+    if absent.any():
+        cells = cells.take(np.flatnonzero(~absent))
+    if not cells.y.any():
+        raise UserError("Every cell whose count is known is empty.")
+    saturated = family_of("poisson", 0).saturated(cells.y, cells.n)
+    yardstick = Yardstick("cell", len(cells), saturated, -_log_factorials(cells.y[0]), int(cells.y.sum()))
+    return Observations(outcome, cells, cells, yardstick, impossible)
+
+
+def _of_trials(outcome: Outcome, points: Points, impossible: tuple[Pattern, ...], grouped: bool) -> Observations:
+    rows = Cells(points, outcome.y, outcome.repeats)
+    if not outcome.repeats.all():
+        rows = rows.take(np.flatnonzero(outcome.repeats))
+    cells = rows.collapsed(range(len(points.factors)))
+    total, predictors = int(cells.n.sum()), max(len(cells.y) - 1, 1)
+    saturated = family_of(outcome.family, len(outcome.classes)).saturated
+    if outcome.family == "poisson":
+        constant = -_log_factorials(rows.y[0] / rows.n, rows.n)
+    elif len(points.values) and not grouped:  # Cells of a linear factor are accidents of its ties.
+        constant = 0.0
+    else:
+        constant = _log_factorials(cells.n) - _log_factorials(cells.y.ravel())
+        yardstick = Yardstick("cell", len(cells) * predictors, saturated(cells.y, cells.n), constant, total)
+        return Observations(outcome, cells, cells, yardstick, impossible)
+    yardstick = Yardstick("row", total * predictors, saturated(rows.y, rows.n), constant, total)
+    return Observations(outcome, cells, rows, yardstick, impossible)
+
+
+def _log_factorials(counts: Floats, repeats: Floats | None = None) -> float:
+    large = counts > 1
+    values, places = np.unique(counts[large], return_inverse=True)
+    times = np.bincount(places, None if repeats is None else repeats[large])
+    return math.fsum(math.lgamma(value + 1) * time for value, time in zip(values.tolist(), times.tolist(), strict=True))

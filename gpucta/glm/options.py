@@ -1,0 +1,85 @@
+"""Everything that decides the answer of a search, apart from the data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from gpucta.errors import UserError
+from gpucta.settings import Label
+
+if TYPE_CHECKING:
+    from gpucta.glm.result import Candidate
+
+FamilyName = Literal["logit", "probit", "poisson"]
+ScoreName = Literal["aic", "aicc", "bic"]
+SearchName = Literal["auto", "exhaustive", "plain", "stepwise"]
+Score = ScoreName | Callable[["Candidate"], float]
+Terms = str | Sequence[str | Sequence[str]]  # "a*b + c", or ["a*b", "c"], or [["a", "b"], ["c"]]
+
+MAX_FACTORS = 40
+MAX_LEVELS = 250
+MAX_PARAMETERS = 2_000
+MAX_ORDER = 10  # One more factor, and the lower terms alone are too many.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    # The outcome
+    target: str | None = None
+    count: str | Sequence[str] = ()  # Several columns are the counts of the classes.
+    family: FamilyName | None = None
+    event: Label | None = None
+
+    # The factors
+    bins: int = 4
+    edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    linear: str | Sequence[str] = ()
+    levels: Mapping[str, Sequence[Label]] = field(default_factory=dict)  # These come first, in this order.
+    merge: Mapping[str, Sequence[Sequence[Label]]] = field(default_factory=dict)
+    impossible: Sequence[Mapping[str, Label]] = ()
+
+    # The search
+    score: Score = "aicc"  # In a thin table AIC chooses far too many terms; in a full one the two agree.
+    search: SearchName = "auto"
+    beam: int = 3
+    max_order: int | None = None
+    force: Terms = ()
+    bar: Terms = ()
+    model: Terms | None = None
+
+    # The results
+    keep: int = 6
+    curves: Sequence[str | Sequence[str]] | None = None  # Each is a factor, or one and the factor to draw it by.
+
+    def __post_init__(self) -> None:
+        _one_of("family", self.family or "logit", ("logit", "probit", "poisson"))
+        _one_of("search", self.search, ("auto", "exhaustive", "plain", "stepwise"))
+        if not callable(self.score):
+            _one_of("score", self.score, ("aic", "aicc", "bic"))
+        if not 2 <= self.bins <= MAX_LEVELS:
+            raise UserError(f"The number of bins must be from 2 to {MAX_LEVELS}.")
+        if min(self.beam, self.keep, 1 if self.max_order is None else self.max_order) < 1:
+            raise UserError("The beam, the number of models to keep and the largest order must be at least 1.")
+        if self.model is not None and (self.force or self.bar or self.max_order or self.search != "auto"):
+            raise UserError("A given model leaves nothing to search.", "Give the model, or else steer the search.")
+        if self.target is not None and len(self.counts) > 1:
+            raise UserError("Several counts are the classes of the outcome.", "Name no target, or only one count.")
+        if self.is_loglinear and self.family in ("logit", "probit"):
+            raise UserError(f"A {self.family} model needs an outcome.", "Name a target, or a count for each class.")
+
+    @property
+    def counts(self) -> list[str]:
+        return listed(self.count)
+
+    @property
+    def is_loglinear(self) -> bool:
+        return self.target is None and len(self.counts) < 2
+
+
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [] if names is None else list(names)
+
+
+def _one_of(what: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise UserError(f"There is no {what} {value!r}.", f"Choose {', '.join(choices[:-1])} or {choices[-1]}.")

@@ -1,0 +1,96 @@
+"""Poisson likelihoods by iterative proportional fitting, on as small a table as the model allows."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucta.glm.cells import Cells
+from gpucta.glm.newton import ROUNDING, TOLERANCE
+from gpucta.glm.terms import Model, closure, factors_of, span
+from gpucta_kernels.arrays import Floats, Words
+from gpucta_kernels.cpu.scaling import scale_to_margins
+
+MOST_SWEEPS = 60
+_KEPT_CELLS = 1 << 23
+
+
+def peeled(generators: list[int]) -> tuple[list[int], list[tuple[int, int]]]:
+    """Strip off the factors that are in only one generator, for as long as there are any.
+
+    This returns the generators that are left, which form cycles, and each stripped one with what remained of it.
+    In a full table, the model's log-likelihood is that of the cycles plus the saturated one of each stripped
+    generator, less that of its remainder.
+    """
+    core, stripped = list(generators), []
+    while len(core) > 1:
+        once = twice = 0
+        for term in core:
+            once, twice = once | term, twice | once & term
+        term = next((term for term in core if term & ~twice), 0)
+        if not term:
+            break
+        core.remove(term)
+        remainder = term & twice
+        stripped.append((term, remainder))
+        if not any(remainder & other == remainder for other in core):
+            core.append(remainder)
+    return core, stripped
+
+
+class _Fitted(NamedTuple):
+    log_likelihood: float
+    mask: int
+    model: Model
+    table: Floats
+
+
+class Scaler:
+    """Fits tables, and starts each from the best recent fit of a model within it."""
+
+    def __init__(self, margin: Callable[[int], Cells]) -> None:
+        self._margin = margin
+        self._recent: deque[_Fitted] = deque()
+        self._counts = lru_cache(4096)(lambda term: margin(term).table(factors_of(term))[0].ravel())
+        self._tables = lru_cache(2)(lambda mask: margin(mask).table(factors_of(mask)))
+        self._places = lru_cache(1024)(self._folded_places)
+
+    def log_likelihood(self, generators: list[int]) -> float | None:
+        """None means that the fit is too slow to converge, as it is when some estimate is infinite."""
+        mask, model = span(generators), closure(generators)
+        y, n = self._tables(mask)
+        starts = [fit for fit in self._recent if fit.mask == mask and fit.model <= model]
+        table = (max(starts, key=lambda fit: fit.log_likelihood).table if starts else n).copy()
+        if not self._scale(table, mask, generators):
+            return None
+        seen = y[0] > 0
+        height = float(y[0][seen] @ np.log(table[seen] / n[seen]) - table.sum())
+        self._recent.appendleft(_Fitted(height, mask, model, table))
+        while len(self._recent) > 64 or sum(fit.table.size for fit in self._recent) > max(_KEPT_CELLS, table.size):
+            self._recent.pop()
+        return height
+
+    def _scale(self, table: Floats, mask: int, generators: list[int]) -> bool:
+        margins = [self._counts(term) for term in generators]
+        ends = np.array([0, *map(len, margins)]).cumsum().astype(np.uint32)
+        rows, columns = map(np.array, zip(*[self._places(mask, term) for term in generators], strict=True))
+        rows += ends[:-1, None]
+        folded, observed = table.reshape(rows.shape[1], -1), np.concatenate(margins)
+        sums = np.empty_like(observed)
+        enough = TOLERANCE / 10 + ROUNDING**2 * margins[0].sum()
+        return any(scale_to_margins(folded, rows, columns, observed, ends, sums) < enough for _ in range(MOST_SWEEPS))
+
+    def _folded_places(self, mask: int, term: int) -> tuple[Words, Words]:
+        """What the first half of a table's axes, and the second, add to a cell's place in one margin."""
+        chosen = factors_of(mask)
+        shape = self._margin(0).points.shape(chosen)
+        halves, stride = [[0], [0]], 1
+        for axis in reversed(range(len(shape))):
+            step = stride * (term >> chosen[axis] & 1)
+            half = int(math.prod(shape[axis + 1 :]) ** 2 < 4 * math.prod(shape))
+            halves[half] = [level * step + place for level in range(shape[axis]) for place in halves[half]]
+            stride = step * shape[axis] or stride
+        return np.array(halves[0], np.uint32), np.array(halves[1], np.uint32)

@@ -1,0 +1,182 @@
+"""What a search returns."""
+
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from gpucta.glm.factors import MAX_TABLE_CELLS, require, table_size
+from gpucta.glm.model import GLMModel
+from gpucta.settings import Label
+
+Term = tuple[str, ...]
+Numbers = tuple[float | None, ...]
+
+ENOUGH_EVENTS = 3  # A table with fewer a cell is advised to merge bins.
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    """A fitted model, as a score sees it. The log-likelihood is its greatest, or its limit under separation."""
+
+    terms: tuple[Term, ...]  # The highest-order ones.
+    deviance: float
+    df: int
+    parameters: int  # Without aliased ones.
+    log_likelihood: float
+    n: int
+
+
+class Ranked(Struct, frozen=True):
+    candidate: Candidate
+    score: float | None  # None is infinite.
+    weight: float | None = None  # exp(-score / 2), as a share among the models listed.
+
+
+class Search(Struct, frozen=True, kw_only=True):
+    method: Literal["given", "exhaustive", "plain", "stepwise"]  # An exhaustive search has bounds; a plain one none.
+    score: str
+    models: int | None  # In the space, if they were listed.
+    fitted: int
+    too_large: int  # Passed over for their number of parameters.
+    beam: int | None
+    forced: tuple[Term, ...]
+    barred: tuple[Term, ...]
+    max_order: int | None
+    best: tuple[Ranked, ...]  # The chosen model, then the runners-up.
+    path: tuple[Ranked, ...]  # Of a stepwise search.
+
+
+class Statistics(Struct, frozen=True, kw_only=True):
+    n: int
+    unit: Literal["cell", "row"]  # What deviances and degrees of freedom count.
+    log_likelihood: float
+    parameters: int
+    adjusted_df: int  # Without the counts that are fitted as exactly 0, and the parameters that only they inform.
+    p: float | None  # Of the deviance, on the adjusted degrees of freedom.
+    thin: bool  # The counts average under 5, so p is a poor approximation.
+    pearson: float
+    null_deviance: float
+    null_df: int
+    aic: float
+    aicc: float | None
+    bic: float
+
+
+class Coefficient(Struct, frozen=True, kw_only=True):
+    term: Term
+    levels: tuple[str | None, ...]  # Against each factor's first level. None is one unit of a linear factor.
+    of_class: Label | None
+    estimate: float
+    se: float
+    p: float | None
+    ratio: float | None  # exp(estimate): of odds or of counts. A probit model has none.
+    ratio_low: float | None
+    ratio_high: float | None
+    estimable: bool  # If not, its value owes much to the prior.
+
+
+class Gap(Struct, frozen=True):
+    """A combination of levels that has no observation, or none of one class."""
+
+    term: Term
+    levels: tuple[str, ...]
+    of_class: Label | None = None
+
+
+class Sparsity(Struct, frozen=True, kw_only=True):
+    cells: int  # That can occur.
+    observed_cells: int
+    events_per_cell: float
+    structural_zeros: int  # Cells that are impossible, or whose count is not known.
+    aliased: tuple[tuple[Term, int], ...]  # Terms, and how many of their parameters.
+    separated_counts: int  # Those that the likeliest fit makes exactly 0.
+    gaps: tuple[Gap, ...]  # The first few that are behind aliasing or separation.
+    suspected_zeros: tuple[Gap, ...]  # Empty, though chance would have filled them: perhaps impossible.
+
+
+class Influence(Struct, frozen=True):
+    """The mean range of the modelled outcome as one factor alone changes: in probability, or as a ratio of counts."""
+
+    factor: str
+    swing: float
+    highest: str | None  # The levels with the highest and lowest mean, unless the factor is not in the model.
+    lowest: str | None
+    of_class: Label | None
+
+
+class Reversal(Struct, frozen=True, kw_only=True):
+    """Simpson's paradox. The ratios are of odds (or of mean counts) at `levels[0]` of the factor to `levels[1]`."""
+
+    outcome: str
+    of_class: Label | None
+    factor: str
+    levels: tuple[str, str]
+    given: str
+    marginal_ratio: float
+    conditional_ratio: float
+    reversed_strata: int
+    strata: int  # The levels of `given` in which the two levels can be compared.
+
+
+class Series(Struct, frozen=True):
+    level: str | None  # Of the second factor. None is all together.
+    n: tuple[float, ...]
+    raw: Numbers
+    modelled: Numbers
+
+
+class Curve(Struct, frozen=True):
+    along: str
+    by: str | None
+    of_class: Label | None
+    levels: tuple[str, ...]
+    series: tuple[Series, ...]
+
+
+class Merge(Struct, frozen=True):
+    """Advice to merge two levels or, with none named, to leave the factor out."""
+
+    factor: str
+    levels: tuple[str, ...]
+    events_per_cell: float  # After this step and those before it.
+
+
+class Counts(Struct, frozen=True):
+    """The observed cells, by their places in the full table. `y` and `n` are as in `families`."""
+
+    places: tuple[int, ...]
+    y: tuple[tuple[float, ...], ...]
+    n: tuple[float, ...]
+
+
+class GLMResult(Struct, frozen=True, kw_only=True):
+    terms: tuple[Term, ...]  # The highest-order ones.
+    deviance: float
+    df: int
+    statistics: Statistics
+    search: Search
+    coefficients: tuple[Coefficient, ...]
+    ranking: tuple[Influence, ...]
+    reversals: tuple[Reversal, ...]
+    curves: tuple[Curve, ...]
+    sparsity: Sparsity
+    advice: tuple[Merge, ...]
+    notes: tuple[str, ...]  # Such as rows and columns that were left out.
+    model: GLMModel
+    counts: Counts | None  # Unless there are very many.
+
+    def __post_init__(self) -> None:
+        """A result may come from a file, so its parts must be seen to agree."""
+        counts, sizes = self.counts, {len(curve.levels) for curve in self.curves}
+        lengths = [(len(c.levels), len(s.n), len(s.raw), len(s.modelled)) for c in self.curves for s in c.series]
+        require(all(len(set(each)) == 1 for each in lengths) and 0 not in sizes, "a curve does not match its levels")
+        require(all(curve.series for curve in self.curves) and all(self.terms), "a curve or a term is empty")
+        require(all(len(one.term) == len(one.levels) for one in self.coefficients), "a coefficient lacks a level")
+        gaps = (*self.sparsity.gaps, *self.sparsity.suspected_zeros)
+        require(all(len(gap.term) == len(gap.levels) > 0 for gap in gaps), "an empty cell lacks a level")
+        if counts:
+            places = [-1, *counts.places, min(table_size(self.model.factors), MAX_TABLE_CELLS)]
+            require(all(a < b for a, b in pairwise(places)), "the observed cells are out of order")
+            require(len(counts.y) == max(len(self.model.classes), 1), "the counts do not match the classes")
+            require({len(counts.n), *map(len, counts.y)} == {len(counts.places)}, "the counts do not match the cells")
+            require(all(0 < n < 2**63 for n in counts.n), "a count is out of range")

@@ -1,0 +1,127 @@
+"""The check for Simpson's paradox. It looks at the data, so it does not depend on the model that was chosen.
+
+Two levels of a factor are compared overall, and within the levels of one other factor. There is a reversal if the
+pooled ratio and the Mantel-Haenszel ratio lie on opposite sides of 1, and either every stratum goes against the
+pooled one, or most do and the two ratios differ by more than the pooled one's margin of error.
+"""
+
+import math
+from collections.abc import Iterator
+from heapq import nlargest
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucta.data.sample import Variable
+from gpucta.glm.cells import Cells
+from gpucta.glm.estimates import estimate
+from gpucta.glm.factors import Factor, Points
+from gpucta.glm.families import Z_95, Logit, Poisson
+from gpucta.glm.fitter import Fitter
+from gpucta.glm.model import GLMModel
+from gpucta.glm.result import Reversal
+from gpucta.glm.terms import closure, term_of
+from gpucta.settings import Label
+from gpucta_kernels.arrays import Floats
+
+MOST_REVERSALS = 6
+MOST_LEVELS = 12  # Of a factor with more, the commonest are compared.
+
+
+class _Table(NamedTuple):
+    """Arrays are by class, level and stratum. `against` is the other classes, or the exposure of a count."""
+
+    outcome: str
+    classes: tuple[Label | None, ...]
+    factor: Factor
+    given: Factor
+    events: Floats
+    against: Floats
+
+
+class _Finding(NamedTuple):
+    clarity: float
+    table: _Table
+    k: int
+    levels: list[int]
+    reversed_strata: int
+    strata: int
+
+
+def find_reversals(fitter: Fitter, model: GLMModel) -> tuple[Reversal, ...]:
+    of_odds = model.loglinear or bool(model.classes)
+    tables = _associations(fitter) if model.loglinear else _outcomes(fitter, model)
+    findings = filter(None, (_clearest(table, of_odds) for table in tables))
+    return tuple(_measured(found, of_odds) for found in nlargest(MOST_REVERSALS, findings, lambda found: found.clarity))
+
+
+def _outcomes(fitter: Fitter, model: GLMModel) -> Iterator[_Table]:
+    shown = list(model.shown_classes)
+    classes = tuple(model.classes[k] for k in shown) if model.classes else (None,)
+    for a, b in combinations(range(len(model.factors)), 2):
+        y, n = fitter.margin(term_of([a, b])).table([a, b])
+        events, against = y[shown], n - y[shown] if model.classes else n[None]
+        yield _Table(model.outcome, classes, model.factors[a], model.factors[b], events, against)
+        yield _Table(model.outcome, classes, model.factors[b], model.factors[a], events.mT, against.mT)
+
+
+def _associations(fitter: Fitter) -> Iterator[_Table]:
+    """Each pair of factors given a third. The later of the two serves as the outcome."""
+    for triple in combinations(range(len(fitter.factors)), 3):
+        counts = fitter.margin(term_of(triple)).table(triple)[0][0]
+        for axes in permutations(range(3)):
+            if axes[0] > axes[1]:
+                outcome, factor, given = (fitter.factors[triple[axis]] for axis in axes)
+                y, shown = counts.transpose(axes), slice(int(len(outcome.labels) == 2), None)
+                yield _Table(outcome.name, outcome.labels[shown], factor, given, y[shown], y.sum(axis=0) - y[shown])
+
+
+def _clearest(table: _Table, of_odds: bool) -> _Finding | None:
+    events, against = table.events, table.against
+    sizes = events[0] + against[0] if of_odds else against[0]
+    levels = np.arange(len(sizes))
+    if len(levels) > MOST_LEVELS:
+        levels = np.sort(np.argsort(-sizes.sum(axis=1), kind="stable")[:MOST_LEVELS])
+        events, against, sizes = events[:, levels], against[:, levels], sizes[levels]
+    # By class, first level, second level and stratum: the cross product that favours the first level.
+    products = events[:, :, None] * against[:, None]
+    weighted = (products / np.maximum(sizes[:, None] + sizes, 1)).sum(axis=3)
+    all_events, all_against = events.sum(axis=2), against.sum(axis=2)
+    pooled = all_events[:, :, None] * all_against[:, None]
+    best = None
+    for k, a, b in np.argwhere((pooled > pooled.mT) & (weighted < weighted.mT * (1 - 1e-9))).tolist():
+        favouring, opposing = products[k, a, b], products[k, b, a]
+        strata, reversed_strata = np.count_nonzero(favouring + opposing), np.count_nonzero(favouring < opposing)
+        totals = [all_events[k, a], all_events[k, b], *([all_against[k, a], all_against[k, b]] if of_odds else [])]
+        within = (weighted[k, b, a] + 0.5) / (weighted[k, a, b] + 0.5)
+        clarity = math.log(pooled[k, a, b] / pooled[k, b, a] * within) / math.sqrt(sum(1 / total for total in totals))
+        flagged = strata > 1 and (reversed_strata == strata or (2 * reversed_strata > strata and clarity > Z_95))
+        if flagged and (best is None or clarity > best.clarity):
+            best = _Finding(clarity, table, k, [int(levels[a]), int(levels[b])], int(reversed_strata), int(strata))
+    return best
+
+
+def _measured(found: _Finding, of_odds: bool) -> Reversal:
+    """The conditional ratio is that of the model with the two main effects."""
+    table = found.table
+    high, low = sorted(found.levels, reverse=True)
+    events, against = table.events[found.k, [low, high]], table.against[found.k, [low, high]]
+    pooled = events.sum(axis=1) / against.sum(axis=1)
+    informative = (events[0] * against[1] + events[1] * against[0]) > 0
+    y = np.array([against, events] if of_odds else [events])[:, :, informative].reshape(1 + of_odds, -1)
+    n = y.sum(axis=0) if of_odds else against[:, informative].ravel()
+    factors = tuple(Factor(variable=Variable(""), labels=("",) * size) for size in (2, found.strata))
+    fitter = Fitter(Cells(Points.of_table(factors), y, n), Logit() if of_odds else Poisson())
+    effect = estimate(fitter, closure([0b01, 0b10])).coefficients[0, 1]
+    return Reversal(
+        outcome=table.outcome,
+        of_class=table.classes[found.k],
+        factor=table.factor.name,
+        levels=(table.factor.labels[high], table.factor.labels[low]),
+        given=table.given.name,
+        marginal_ratio=float(pooled[1] / pooled[0]),
+        conditional_ratio=math.exp(effect),
+        reversed_strata=found.reversed_strata,
+        strata=found.strata,
+    )

@@ -1,0 +1,94 @@
+"""The space of hierarchical models.
+
+A term is a bit mask of factors, and 0 is the intercept. A model is a set of terms that holds all the lower
+terms of each. Its generators are the terms that lie within no other.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+
+Model = frozenset[int]
+
+
+@lru_cache(maxsize=1 << 16)
+def factors_of(term: int) -> tuple[int, ...]:
+    return tuple(factor for factor in range(term.bit_length()) if term >> factor & 1)
+
+
+def term_of(factors: Iterable[int]) -> int:
+    return sum(1 << factor for factor in set(factors))
+
+
+@lru_cache(maxsize=1 << 16)
+def just_below(term: int) -> Model:
+    return frozenset(term ^ 1 << factor for factor in factors_of(term))
+
+
+@lru_cache(maxsize=1 << 16)
+def reading_order(term: int) -> tuple[int, tuple[int, ...]]:
+    return term.bit_count(), factors_of(term)
+
+
+def closure(terms: Iterable[int]) -> Model:
+    """The smallest model that has these terms."""
+    model = {0}
+    for term in terms:
+        part = term
+        while part:
+            model.add(part)
+            part = (part - 1) & term
+    return frozenset(model)
+
+
+def generators(model: Model) -> list[int]:
+    return sorted(model.difference(*map(just_below, model)), key=reading_order)
+
+
+def span(terms: Iterable[int]) -> int:
+    """The mask of every factor in these terms."""
+    mask = 0
+    for term in terms:
+        mask |= term
+    return mask
+
+
+@dataclass(frozen=True)
+class Space:
+    """The models that hold every term of `forced`, and no term that is barred or holds a barred one."""
+
+    factors: int
+    forced: Model
+    barred: tuple[int, ...]
+    max_order: int
+
+    def allows(self, term: int) -> bool:
+        return term.bit_count() <= self.max_order and not any(term & bar == bar for bar in self.barred)
+
+    def terms_of_order(self, order: int) -> Iterator[int]:
+        return filter(self.allows, map(term_of, combinations(range(self.factors), order)))
+
+    def main_effects(self) -> Model:
+        return self.forced.union(self.terms_of_order(1))
+
+    def additions(self, model: Model) -> list[int]:
+        above = {term | 1 << factor for term in model for factor in range(self.factors)} - model
+        return sorted(term for term in above if just_below(term) <= model and self.allows(term))
+
+    def removals(self, model: Model) -> list[int]:
+        return [term for term in generators(model) if term not in self.forced]
+
+    def models(self, most: int) -> list[Model] | None:
+        """Every model, smaller before any that holds it; or None if there are more than `most`."""
+        models, widest = [self.forced], self.forced
+        while added := self.additions(widest):
+            if len(added) >= most.bit_length():  # They can be added in any combination.
+                return None
+            for term in added:
+                needed = just_below(term)
+                models += [model | {term} for model in models if needed <= model]
+                if len(models) > most:
+                    return None
+            widest = widest.union(added)
+        return models
