@@ -1,5 +1,6 @@
 """What a loaded result must satisfy beyond its types, so that it can be routed and reported safely."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any
@@ -50,6 +51,8 @@ def _check_variable(variable: Variable) -> None:
     levels = variable.levels
     _require(levels is not None or not variable.categorical, f"{variable.name} has no categories")
     _require(len(set(levels or ())) == len(levels or ()), f"{variable.name} lists a value twice")
+    numbers = (value for value in (*(levels or ()), *variable.missing) if not isinstance(value, str))
+    _require(all(abs(value) <= sys.float_info.max for value in numbers), f"a value of {variable.name} is too large")
 
 
 def _check_confusion(table: Confusion, classes: int) -> None:
@@ -83,7 +86,7 @@ def _check_answer(node: Node, classes: int) -> None:
         _require(isinstance(node.answer, int) and 0 <= node.answer < classes, "the answer is no class")
         _require(sum(node.counts) == node.n, "the counts do not add up")
     else:
-        _require(abs(node.answer) < 1.79e308, "the answer is too large")
+        _require(abs(node.answer) <= sys.float_info.max, "the answer is too large")
 
 
 def _check_branches(tree: Tree, node: Node) -> None:
