@@ -1,5 +1,6 @@
 """gpucta predict"""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +14,8 @@ from gpucta.files import check_outputs
 if TYPE_CHECKING:
     from gpucta.data.dataset import Dataset
 
+# From a batch and its missing codes: a table of answers, and how many rows the model could not fully place.
+Answering = Callable[["Dataset", Any], tuple[Any, int]]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that --save wrote.")]
 
 
@@ -36,27 +39,50 @@ def predict(
     A row that lacks a node's attribute, or has a category that the node never saw, gets that node's
     answer and is flagged as stopped.
     """
-    import pyarrow.compute as pc
-
     from gpucta.data.frames import as_dataset
     from gpucta.data.reading import stream_dataset
     from gpucta.report.blocks import counted
     from gpucta.report.table_files import table_writer
-    from gpucta.saved import load, tree_of
-    from gpucta.tree.predicting import Predictor
+    from gpucta.saved import load
 
     check_outputs([out], [model, data.path])
-    predictor = Predictor(tree_of(load(model).result))
+    saved = load(model)
     source = replace(data.source, header_line=0) if column_names and data.header_line is None else data.source
-    rows = stopped = 0
+    rows = unplaced = 0
     with machine.runtime() as runtime, table_writer(out) as write, runtime.progress.task("Predicting", None):
+        answer, fate = (_glm_answers if saved.kind == "glm" else _tree_answers)(saved.result, runtime.threads)
         for batch in stream_dataset(source):
             batch = as_dataset(batch, names(column_names) or None)
-            answers = predictor.table(predictor.nodes(batch, runtime.threads, missing_codes(missing, batch)))
+            answers, count = answer(batch, missing_codes(missing, batch))
             write(_beside(batch, keep, answers))
-            rows += len(answers)
-            stopped += pc.sum(answers["stopped"]).as_py() or 0
-    runtime.progress.say(f"Predicted {counted(rows, 'row')}; {stopped:,} stopped before an endpoint.")
+            rows, unplaced = rows + len(answers), unplaced + count
+    runtime.progress.say(f"Predicted {counted(rows, 'row')}; {unplaced:,} {fate}.")
+
+
+def _tree_answers(result: Any, threads: int) -> tuple[Answering, str]:
+    from gpucta.saved import tree_of
+    from gpucta.tree.predicting import Predictor
+
+    predictor = Predictor(tree_of(result))
+
+    def answer(batch: "Dataset", missing: Any) -> tuple[Any, int]:
+        table = predictor.table(predictor.nodes(batch, threads, missing))
+        return table, sum(chunk.true_count for chunk in table["stopped"].chunks)
+
+    return answer, "stopped before an endpoint"
+
+
+def _glm_answers(result: Any, threads: int) -> tuple[Answering, str]:
+    from gpucta.glm.predictor import Predictor
+    from gpucta.glm.tables import prediction_table
+
+    predictor = Predictor(result.model, threads)
+
+    def answer(batch: "Dataset", missing: Any) -> tuple[Any, int]:
+        table = prediction_table(predictor, batch, missing)
+        return table, table.column(-1).null_count
+
+    return answer, "lack a factor, or have a level that the model has not seen"
 
 
 def _beside(batch: "Dataset", keep: Texts, answers: Any) -> Any:

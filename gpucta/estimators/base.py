@@ -101,8 +101,8 @@ class TreeEstimator(Verbs, BaseEstimator):
 
     def _arrays(self, X: Any, y: Array, weights: Floats | None, kind: Literal["class", "number"]) -> Sample:
         categorical, ordered = getattr(self, "categorical", None), getattr(self, "ordered", None)
-        categorical = True if categorical is True else _columns(categorical)
-        return sample_from_arrays(X, y, weights, target_kind=kind, categorical=categorical, ordered=_columns(ordered))
+        chosen: Any = categorical is True or _columns(categorical)
+        return sample_from_arrays(X, y, weights, target_kind=kind, categorical=chosen, ordered=_columns(ordered))
 
     def _threads(self) -> int:
         """As in scikit-learn: None is one thread, -1 is all, and -2 is all but one."""
@@ -172,5 +172,5 @@ def _columns(columns: Any) -> list[Any]:
     """Names or places, given as one, as several, or as a mask."""
     if columns is None or columns is False:
         return []
-    listed = [columns] if isinstance(columns, str | Integral) else list(columns)
+    listed: list[Any] = [columns] if isinstance(columns, str | Integral) else list(columns)
     return np.flatnonzero(listed).tolist() if np.asarray(listed).dtype == bool else listed

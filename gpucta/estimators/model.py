@@ -35,11 +35,42 @@ class Fitted:
         self.labels = self.classes[np.argsort(self.order)]
 
 
-class Verbs:
-    """The methods that estimators and loaded models share."""
+class Reporting:
+    """What any result that can be saved offers."""
+
+    @property
+    def result_(self) -> Any:
+        raise NotImplementedError
+
+    def _version(self) -> str:
+        """Of the gpucta that fitted the result."""
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        """The report that the command line prints."""
+        return terminal.render(blocks_for(self.result_, self._version()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as `--json` writes it."""
+        return plain(self.result_)
+
+    def report(self, path: File) -> None:
+        """Write the self-contained HTML report."""
+        html.write_html(Path(path), blocks_for(self.result_, self._version()))
+
+    def save(self, path: File) -> None:
+        """Write JSON that `gpucta.load`, `gpucta predict` and `gpucta report` can read."""
+        saved.save(path, self.result_, self._version())
+
+
+class Verbs(Reporting):
+    """The methods that estimators and loaded trees share."""
 
     def _fitted(self) -> Fitted:
         raise NotImplementedError
+
+    def _version(self) -> str:
+        return self._fitted().version
 
     def _threads(self) -> int:
         return available_threads()
@@ -84,25 +115,9 @@ class Verbs:
     def tree_(self) -> Tree:
         return self._fitted().predictor.tree
 
-    def summary(self) -> str:
-        """The report that the command line prints."""
-        return terminal.render(blocks_for(self.result_, self._fitted().version))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure, as `--json` writes it."""
-        return plain(self.result_)
-
-    def report(self, path: File) -> None:
-        """Write the self-contained HTML report."""
-        html.write_html(Path(path), blocks_for(self.result_, self._fitted().version))
-
     def export(self, path: File) -> None:
         """Write the diagram (.svg, .png, .pdf, .dot) or the rules (.txt, .sql)."""
         exports.export(Path(path), self.tree_)
-
-    def save(self, path: File) -> None:
-        """Write JSON that `gpucta.load`, `gpucta predict` and `gpucta report` can read."""
-        saved.save(path, self.result_, self._fitted().version)
 
     def _diagram(self) -> str:
         from gpucta.report.pictures import svg_element
@@ -144,9 +159,13 @@ class Model(ClassVerbs):
         return self._diagram()
 
 
-def load(path: File) -> Model:
-    """Read a model that `save` or `--save` wrote."""
+def load(path: File) -> Any:
+    """Read a model that `save` or `--save` wrote: a Model, or else a GLM."""
     file = saved.load(path)
+    if file.kind == "glm":
+        from gpucta.estimators.glm import GLM
+
+        return GLM(file.result, file.version)
     return Model(file.result, file.version)
 
 

@@ -12,7 +12,7 @@ from gpucta.data.filters import MissingCode
 from gpucta.glm.model import GLMModel
 from gpucta.glm.predictor import Estimate, Predictor
 from gpucta.glm.result import GLMResult
-from gpucta.tree.predicting import _column as label_cells
+from gpucta.tree.predicting import label_cells
 from gpucta_kernels.arrays import Array, Floats
 
 Columns = list[tuple[str, Any]]

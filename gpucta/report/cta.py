@@ -60,7 +60,7 @@ def _performance_blocks(result: CTAResult) -> list[Block]:
     if stopped := stopped_rows(tree):
         fate = "they take that node's answer" if result.settings.guarded else "the figures leave them out"
         share += f" Rows that stop at a node for want of its attribute: {stopped:,}; {fate}."
-    blocks = [Heading("Performance"), Paragraph(share)]
+    blocks: list[Block] = [Heading("Performance"), Paragraph(share)]
     tables = performance_blocks(training, tree.classes, endpoints, "Training rows")
     if loo is not None:
         tables += performance_blocks(loo, tree.classes, endpoints, "Leave-one-out (cuts refitted, structure fixed)")

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from gpucta.tree.model import Tree
 
@@ -63,7 +64,7 @@ def _style(file_format: str) -> Any:
         "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
         "text.usetex": False,
         "text.color": INK,
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,

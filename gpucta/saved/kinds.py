@@ -12,7 +12,7 @@ class Kind(NamedTuple):
     """A result's own invariants belong in its `__post_init__`: a ValueError there marks the file as damaged."""
 
     struct: str  # module:Class. It is imported only when a file of this kind is read.
-    tree: str | None  # The attribute of the result that predicts, if any does.
+    tree: str | None  # What predicts, if anything: an attribute of the result, or a module:function of it.
 
 
 # The keys are written into files, and so never change.
@@ -34,7 +34,7 @@ def struct_of(kind: str) -> type:
 def tree_of(result: Any) -> Tree:
     kind = kind_of(result)
     path = KINDS[kind].tree
-    tree = attrgetter(path)(result) if path else None
+    tree = (resolve_name(path) if ":" in path else attrgetter(path))(result) if path else None
     if tree is None:
         raise UserError(f"This {kind} result holds no single tree or rule.", "Use a model that does.")
     return tree

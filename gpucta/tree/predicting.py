@@ -58,11 +58,11 @@ class Predictor:
         said = answers(self.tree)
         shares = [[answer.probabilities[k] for answer in said] for k in range(len(self.tree.classes))]
         columns = [
-            _column([answer.prediction for answer in said], self.tree.classes or [0.0]),
-            *(_column(values, [0.0]) for values in shares),
-            _column(numbers := [answer.node for answer in said], numbers),
-            _column([answer.stage for answer in said], [0]),
-            _column([answer.stopped for answer in said], [False]),
+            label_cells([answer.prediction for answer in said], self.tree.classes or [0.0]),
+            *(label_cells(values, [0.0]) for values in shares),
+            label_cells(numbers := [answer.node for answer in said], numbers),
+            label_cells([answer.stage for answer in said], [0]),
+            label_cells([answer.stopped for answer in said], [False]),
         ]
         names = ["prediction", *(f"probability_{name}" for name in self.tree.classes), "endpoint", "stage", "stopped"]
         return pa.Table.from_arrays(columns, distinct_names(names))
@@ -85,7 +85,7 @@ class Predictor:
         return Router(self.tree)
 
 
-def _column(values: Sequence[Label | None], like: Sequence[Label]) -> Any:
+def label_cells(values: Sequence[Label | None], like: Sequence[Label]) -> Any:
     """In the one type that holds everything in `like`. By way of text, because `pa.array` imports pandas."""
     kinds = {str if type(value) is int and abs(value) >= 2**63 else type(value) for value in like}
     fitting = (({bool}, pa.bool_()), ({int}, pa.int64()), ({int, float}, pa.float64()))
