@@ -1,6 +1,6 @@
 """Everything that decides an ODA or CTA answer, apart from the data."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -35,6 +35,9 @@ class TieRule(Struct, frozen=True):
 
     name: Literal["maxsens", "meansens", "sens", "samplerep", "balanced", "distance", "random", "genmean", "gensens"]
     of: Label | None = None
+
+
+TIE_RULES: tuple[str, ...] = get_args(TieRule.__annotations__["name"])
 
 
 class Settings(Struct, frozen=True, kw_only=True):

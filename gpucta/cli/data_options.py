@@ -1,6 +1,6 @@
 """The options that say where the data are, and which of their rows and columns to use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -56,6 +56,10 @@ class Data:
         """The file, which no output may replace."""
         return self.source.path
 
+    def like(self, path: Path) -> "Data":
+        """Another file, such as a hold-out sample. Text options carry over, but not the sheet or the query."""
+        return replace(self, location=str(path), sheet=None, query=None)
+
     def read(self, progress: Progress) -> "Dataset":
         """Read the table, and say what was read."""
         from gpucta.data.reading import read_dataset
@@ -91,7 +95,7 @@ class Columns:
     def selection(
         self,
         dataset: "Dataset",
-        target: str,
+        target: str | None,
         target_kind: Literal["class", "number", "auto"] = "class",
         group: str | None = None,
     ) -> "Selection":
@@ -100,7 +104,7 @@ class Columns:
 
         roles = {dataset.names[dataset.find(name)] for name in (target, self.weight, group) if name is not None}
         return Selection(
-            target=target,
+            target=target or "",
             target_kind=target_kind,
             attributes=matching_columns(self.attributes, dataset, roles) or None,
             ignore=matching_columns(self.ignore, dataset),

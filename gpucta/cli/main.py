@@ -15,9 +15,13 @@ from gpucta.errors import UserError
 
 # name: (the module of gpucta.cli that has a function of that name, the line that --help shows)
 COMMANDS = {
+    "run": ("run", "Run a .pgm program of CTA or MegaODA commands."),
+    "tree": ("analyses", "Build a classification tree (CTA) from a table."),
+    "oda": ("analyses", "Find the optimal rule for each attribute (UniODA)."),
     "glm": ("glm", "Search for a logit, probit or loglinear model of a table."),
     "predict": ("predict", "Apply a saved model to new data."),
     "report": ("report", "Show a saved model again, or export its diagram or rules."),
+    "example": ("example", "Write the files of an example into this folder."),
     "devices": ("devices", "Show the processors and graphics cards that can be used."),
 }
 

@@ -13,7 +13,7 @@ from gpucta.runtime import Device, Progress, Runtime, available_threads
 Seed = Annotated[int, Option("--seed", metavar="N", help="The seed of every random draw. One seed gives one answer.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress and no remarks.")]
 Checkpoint = Annotated[
-    Path | None, Option("--checkpoint", metavar="FILE", help="Keep finished work here, and resume from it.")
+    Path | None, Option("--checkpoint", metavar="FOLDER", help="Keep finished work here, and resume from it.")
 ]
 
 

@@ -80,5 +80,6 @@ class TreeOutputs(Outputs):
         super().write(result, blocks)
         for path in self.export or ():
             from gpucta.report.exports import export
+            from gpucta.saved import tree_of
 
-            export(path, result.tree)
+            export(path, tree_of(result))

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from gpucta.data.arrow import floats, holds_numbers, holds_text
 from gpucta.data.dataset import Dataset
-from gpucta.data.words import decimal_mark, is_ambiguous, is_missing_word, is_number, meaning, number, tidy
+from gpucta.data.words import decimal_mark, is_ambiguous, is_band, is_missing_word, is_number, meaning, number, tidy
 from gpucta.errors import UserError
 from gpucta.settings import Label
 from gpucta_kernels.arrays import Array, Flags, Floats, Ints
 
 # Only "text" may turn out to hold numbers. The source itself has declared a "nominal" or "ordinal" column.
 Kind = Literal["number", "text", "nominal", "ordinal", "date"]
+MOST_BANDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +82,13 @@ class Column:
         return replace(coded, kind="ordinal" if labels.ordered else "nominal", levels=names)
 
     def looks_numeric(self) -> bool:
-        """Whether text is mostly numbers, by its rows or by its distinct values."""
-        tally = [
-            (is_number(str(level)), count)
-            for level, count in zip(self.levels, self.counts().tolist(), strict=True)
-            if count and not is_missing_word(str(level))
-        ]
-        numeric = [count for is_numeric, count in tally if is_numeric]
-        return 2 * len(numeric) > len(tally) or 2 * sum(numeric) >= sum(count for _, count in tally)
+        """Whether text is mostly numbers, by its rows or by its distinct values, and no scale such as 0, 1, 2+."""
+        occurring = zip(map(str, self.levels), self.counts().tolist(), strict=True)
+        counts = {text: count for text, count in occurring if count and not is_missing_word(text)}
+        words = {text: count for text, count in counts.items() if not is_number(text)}
+        if words and len(counts) <= MOST_BANDS and all(map(is_band, words)):
+            return False
+        return 2 * len(words) < len(counts) or 2 * sum(words.values()) <= sum(counts.values())
 
     def as_numbers(self, cure: str = "Correct it, or declare it a missing code.") -> Self:
         """Finite numbers or NaN. Any other value is refused."""

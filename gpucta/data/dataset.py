@@ -44,7 +44,7 @@ class Dataset:
         """The place of a column. Letter case matters only where it tells two columns apart."""
         place = self.place_of(name)
         if place is None:
-            raise UserError(f"There is no column {name!r}.", self._suggestion(name), file=self.source)
+            raise UserError(f"There is no column {name!r}.", self.suggestion(name), file=self.source)
         return place
 
     def place_of(self, name: str) -> int | None:
@@ -75,7 +75,8 @@ class Dataset:
             places[folded] = None if folded in places else place
         return places
 
-    def _suggestion(self, name: str) -> str:
+    def suggestion(self, name: str) -> str:
+        """What to tell a user who has asked for a column that is not there."""
         from difflib import get_close_matches
 
         spellings = {known.casefold(): known for known in self.names}

@@ -15,13 +15,12 @@ import pyarrow.csv
 from gpucta.data.dataset import Dataset
 from gpucta.data.headers import HEAD_ROWS, Header, Record, find_header
 from gpucta.data.source import Source
-from gpucta.data.text import encoding_of, open_text
+from gpucta.data.text import block_size, encoding_of, open_text
 from gpucta.data.words import MISSING_WORDS, decimal_mark, is_ambiguous
 from gpucta.errors import UserError
 
 _DELIMITERS = (",", ";", "\t", "|", " ")
 _HEAD_CHARACTERS = 1 << 15
-_ROWS_IN_A_BLOCK = 2000  # At least. With fewer, a wide table's columns would come in very many pieces.
 _END_OF_FILE = "\x1a"  # As DOS marks it.
 
 
@@ -71,13 +70,12 @@ class _DelimitedFile:
 
     def options(self, as_text: bool) -> tuple[Any, Any, Any]:
         names = self.header.names
-        block_size = min(max(1 << 20, _ROWS_IN_A_BLOCK * self.line_length), 1 << 28)
         return (
             pyarrow.csv.ReadOptions(
                 skip_rows=(self.header.first_line or 1) - 1,
                 column_names=names,
                 encoding=self.encoding,
-                block_size=block_size,
+                block_size=block_size(self.line_length),
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,

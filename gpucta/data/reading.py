@@ -1,6 +1,6 @@
 """The one reader, for every command and for OPEN."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from gpucta.data.dataset import Dataset
 from gpucta.data.frames import as_dataset
+from gpucta.data.listed import is_listed, parse_counts, parse_listed
 from gpucta.data.source import Source
+from gpucta.data.text import read_text
 from gpucta.errors import UserError, located
 
 # Each format has a module, with the functions read_FORMAT and stream_FORMAT. Any other suffix is delimited text.
@@ -43,6 +45,33 @@ def stream_dataset(data: Any) -> Iterator[Dataset]:
         for batch in _reader("stream", source)(source.path, source):
             yield replace(batch, source=source.name, first_row=first_row)
             first_row += len(batch)
+
+
+def read_named(source: Source, names: Sequence[str]) -> Dataset:
+    """Data whose columns a program names in order. If they have those names already, the order is free."""
+    with reading(source):
+        if source.path and format_of(source) == "delimited" and source == Source(source.path, encoding=source.encoding):
+            text = read_text(source.path, source.encoding)
+            if is_listed(text, names):
+                return replace(parse_listed(text, names), source=source.name)
+        dataset = read_dataset(source)
+        places = [dataset.place_of(name) for name in names]
+        if None not in places:
+            given = dict(zip(places, names, strict=True))
+            names = [given.get(place, name) for place, name in enumerate(dataset.names)]
+        elif len(names) != len(dataset.names):
+            problem = f"There are {len(dataset.names):,} columns, but {len(names):,} variables are named."
+            raise UserError(problem, "Name each column, or leave out VARS to use the file's own names.")
+    renamed = dict(zip(dataset.names, names, strict=True))
+    return replace(dataset, names=tuple(names), labels={renamed[old]: each for old, each in dataset.labels.items()})
+
+
+def read_counts(source: Source, rows: int, columns: int) -> Dataset:
+    """A text file that holds a table of counts."""
+    with reading(source):
+        if source.path is None or format_of(source) != "delimited":
+            raise UserError("A table of counts must be a text file.")
+        return replace(parse_counts(read_text(source.path, source.encoding), rows, columns), source=source.name)
 
 
 def format_of(source: Source) -> str:

@@ -15,7 +15,9 @@ from gpucta.data.frames import as_cells, as_dataset
 from gpucta.data.recoding import gather, recode, recode_column
 from gpucta.data.sample import Dropped, Sample, Variable
 from gpucta.errors import UserError
-from gpucta_kernels.arrays import Floats, Ints
+from gpucta_kernels.arrays import Flags, Floats, Ints
+
+MOST_OBSERVATIONS = 2**31 - 1  # That a table of counts may stand for.
 
 Say = Callable[[str], None]
 
@@ -30,6 +32,7 @@ class Selection:
     ordered: Sequence[str] = ()
     weight: str | None = None
     group: str | None = None
+    count: str | None = None  # How many observations each row stands for, as in a table of counts.
     missing: Sequence[MissingCode] = ()
     include: Sequence[Sequence[Condition]] = ()  # A row is kept if it meets some condition of each list.
     exclude: Sequence[Condition] = ()
@@ -44,7 +47,7 @@ def make_sample(dataset: Dataset, selection: Selection, say: Say = lambda _: Non
         group, groups = code_target(rows.column(selection.group), "class")
     attributes, x = _attributes(rows, selection, say)
     target = _with_codes(target, rows)
-    return Sample(attributes, x, target, y, *rows.weights(), group, groups, dropped=rows.dropped(attributes))
+    return Sample(attributes, x, target, y, *rows.weights(), group, groups, rows.repeats, rows.dropped(attributes))
 
 
 def make_holdout(dataset: Dataset, selection: Selection, training: Sample, say: Say = lambda _: None) -> Sample:
@@ -59,7 +62,7 @@ def make_holdout(dataset: Dataset, selection: Selection, training: Sample, say: 
         y = y.astype(np.int32)
     x = recode(dataset, training.attributes, rows=rows.kept)
     dropped = rows.dropped(training.attributes)
-    return Sample(training.attributes, x, training.target, y, *rows.weights(), dropped=dropped)
+    return Sample(training.attributes, x, training.target, y, *rows.weights(), repeats=rows.repeats, dropped=dropped)
 
 
 def sample_from_arrays(
@@ -105,17 +108,21 @@ class _Rows:
     def __init__(self, dataset: Dataset, selection: Selection, say: Say) -> None:
         self.dataset, self._weight = dataset, selection.weight
         self.missing = MissingCodes(dataset, selection.missing)
-        roles = [name for name in (selection.target, selection.weight, selection.group) if name is not None]
+        roles = list(filter(None, [selection.target, selection.weight, selection.group, selection.count]))
         self.required = {place: self.missing.column(place) for place in map(dataset.find, roles)}
         self._lacking = np.logical_or.reduce([column.lacking for column in self.required.values()])
         self._excluded = ~self._lacking & ~passing_rows(
             dataset, selection.include, selection.exclude, self.missing, say
         )
         keep = ~(self._lacking | self._excluded)
+        self._counts = None if selection.count is None else self._whole_counts(selection.count, keep)
+        if self._counts is not None:
+            keep &= self._counts > 0
         if not keep.any():
             counts = f"{self._lacking.sum():,} lack {' or '.join(roles)}, and {self._excluded.sum():,} are excluded"
             raise UserError(f"No row is left to analyse: of {len(dataset):,}, {counts}.", file=dataset.source)
         self.kept: Ints | None = None if keep.all() else np.flatnonzero(keep)
+        self.repeats = None if self._counts is None else self._counts[keep]
 
     def column(self, name: str) -> Column:
         place = self.dataset.find(name)
@@ -131,12 +138,25 @@ class _Rows:
         return column.values, column.name
 
     def dropped(self, attributes: Sequence[Variable]) -> Dropped:
-        excluded = np.flatnonzero(self._excluded)
         lacking = [
-            int(self.missing.column(self.dataset.find(attribute.name)).lacking[excluded].sum())
-            for attribute in (attributes if len(excluded) else ())
+            self._observations(self.missing.column(self.dataset.find(attribute.name)).lacking & self._excluded)
+            for attribute in (attributes if self._excluded.any() else ())
         ]
-        return Dropped(int(self._lacking.sum()), len(excluded), tuple(lacking))
+        return Dropped(self._observations(self._lacking), self._observations(self._excluded), tuple(lacking))
+
+    def _observations(self, rows: Flags) -> int:
+        return int(np.count_nonzero(rows) if self._counts is None else self._counts[rows].sum())
+
+    def _whole_counts(self, name: str, kept: Flags) -> Ints:
+        column = self.required[self.dataset.find(name)].as_numbers()
+        counts = column.values
+        whole = (counts >= 0) & (counts <= MOST_OBSERVATIONS) & (counts == np.floor(counts))
+        if (wrong := kept & ~whole).any():
+            problem = f"{column.first_label(wrong)} is not a count."
+            raise column.mistake(wrong, problem, f"Counts are whole numbers from 0 to {MOST_OBSERVATIONS:,}.")
+        if counts[kept].sum() > MOST_OBSERVATIONS:
+            raise UserError(f"The counts add up to more than {MOST_OBSERVATIONS:,}.", file=self.dataset.source)
+        return np.where(whole, counts, 0).astype(np.int64)
 
 
 def _attributes(rows: _Rows, selection: Selection, say: Say) -> tuple[tuple[Variable, ...], Floats]:

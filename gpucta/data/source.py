@@ -1,6 +1,5 @@
 """Where data lie, and whatever the user has said about how to read them."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +33,14 @@ class Source:
 
     @property
     def name(self) -> str:
-        """For messages, so without a URL's user, password and parameters."""
-        location = str(self.location)
-        return location if self.path else re.sub(r"(?<=://).*@", "", location).partition("?")[0]
+        """For messages."""
+        return without_secrets(str(self.location))
+
+
+def without_secrets(location: str) -> str:
+    """A URL without its user, password and parameters. Other text is left as it is."""
+    scheme, mark, rest = location.partition("://")
+    return scheme + mark + rest.rpartition("@")[2].partition("?")[0]
 
 
 def batch_rows(columns: int) -> int:

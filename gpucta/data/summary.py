@@ -22,7 +22,8 @@ def _rows(sample: Sample) -> str:
     dropped = {f"without {needed}": sample.dropped.missing, "excluded": sample.dropped.excluded}
     reasons = "".join(f"; {count:,} {reason}" for reason, count in dropped.items() if count)
     weight = f", weighted by {sample.weight_name}" if sample.weight_name else ""
-    return f"Rows: {len(sample):,} used{weight}{reasons}."
+    used = len(sample) if sample.repeats is None else sample.repeats.sum()
+    return f"Rows: {used:,} used{weight}{reasons}."
 
 
 def _target(sample: Sample) -> str:

@@ -27,6 +27,11 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         return file.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
+def block_size(line_length: int) -> int:
+    """The bytes that Arrow should parse at once. With few rows in each, a wide table comes in very many pieces."""
+    return min(max(1 << 20, 2000 * line_length), 1 << 28)
+
+
 def encoding_of(path: Path, stated: str | None = None) -> str:
     """The encoding that was stated, or else the one that chardet finds in the first part that is not ASCII."""
     if stated is None:

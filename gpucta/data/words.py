@@ -11,6 +11,7 @@ _FOLDED_MISSING = {word.casefold() for word in MISSING_WORDS}
 
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}%?")
+_BAND = re.compile(r"(?:[<>]=?|[≤≥]) ?[0-9.]+|[0-9.]+ ?(?:\+|(?:-|–|to) ?[0-9.]+|or more)")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:(?:[, '][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[. '][0-9]{3})+(?:,[0-9]*)?"),
@@ -51,6 +52,11 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if "," in cell or "." in cell:
             lead += (number(cell, ".") is None) - (number(cell, ",") is None)
     return None if lead == 0 else "," if lead > 0 else "."
+
+
+def is_band(text: str) -> bool:
+    """Whether it names a range of numbers, such as 3+, <5 or 10-19."""
+    return _BAND.fullmatch(text) is not None
 
 
 def is_missing_word(text: str) -> bool:

@@ -1,0 +1,61 @@
+"""gpucta run"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from gpucta.cli.options import Checkpoint, Machine
+from gpucta.cli.output_options import TreeOutputs
+from gpucta.files import check_outputs
+
+
+def run(
+    path: Annotated[Path, Argument(metavar="PROGRAM", help="A .pgm file of CTA or MegaODA commands.")],
+    outputs: TreeOutputs,
+    machine: Machine,
+    analysis: Annotated[
+        Literal["tree", "oda"] | None,
+        Option("--analysis", help="Build a tree, or analyse each attribute alone. [default: as the commands imply]"),
+    ] = None,
+    seed: Annotated[int | None, Option("--seed", metavar="N", help="Use this seed in place of SEED.")] = None,
+    checkpoint: Checkpoint = None,
+) -> None:
+    """Run a .pgm program, and write its OUTPUT file.
+
+    With several analyses, the files of --save and --export are numbered: model-1.json, model-2.json.
+    """
+    from gpucta.program.run import Program
+    from gpucta.report.results import blocks_for
+    from gpucta.report.terminal import show
+
+    with machine.runtime(checkpoint) as runtime:
+        program = Program(path, analysis, seed, runtime.progress.say)
+        count = len(program.analyses)
+        whole = TreeOutputs(json=outputs.json, html=outputs.html)
+        singles = [_for_one(outputs, number, count) for number in range(1, count + 1)]
+        others = [each for single in singles for each in single.paths]
+        check_outputs([*program.outputs, *whole.paths, *others], program.inputs)
+        outputs.check([])
+        results = program.run(runtime)
+    program.write_reports(results)
+    blocks = [block for result in results for block in blocks_for(result)]
+    whole.write({"analyses": results}, blocks)
+    for single, result in zip(singles, results, strict=True):
+        single.write(result, ())
+    show(blocks)
+    runtime.progress.say(f"Wrote {', '.join(map(str, program.outputs))}.")
+
+
+def _for_one(outputs: TreeOutputs, number: int, count: int) -> TreeOutputs:
+    """The files that hold a single model."""
+    exports = [_numbered(path, number, count) for path in outputs.export or ()]
+    return replace(
+        outputs, json=None, html=None, save=outputs.save and _numbered(outputs.save, number, count), export=exports
+    )
+
+
+def _numbered(path: Path, number: int, count: int) -> Path:
+    """The name of one of several files: model-2.json."""
+    return path if count == 1 else path.with_name(f"{path.stem}-{number}{path.suffix}")

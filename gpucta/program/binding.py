@@ -1,0 +1,175 @@
+"""A GO meets its files: paths are found, data are read, and the variables of each command are looked up."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import structs
+
+from gpucta.data.dataset import Dataset
+from gpucta.data.filters import Condition, MissingCode
+from gpucta.data.listed import parse_counts, parse_listed
+from gpucta.data.reading import read_counts, read_dataset, read_named
+from gpucta.data.selection import Selection
+from gpucta.data.source import Source
+from gpucta.data.summary import describe_dataset
+from gpucta.errors import UserError, located
+from gpucta.program.commands import SOURCE_KEYWORDS
+from gpucta.program.interpreter import missing_semicolon, swallowed_command
+from gpucta.program.lists import Variables
+from gpucta.program.paths import find_input, find_output
+from gpucta.program.setup import Clause, Opened, Setup
+from gpucta.program.statements import InlineData, Word
+from gpucta.settings import Settings
+
+_OPTION_KEYWORDS = {f"--{field.replace('_', '-')}": keyword for keyword, field in SOURCE_KEYWORDS.items()}
+
+
+class Files:
+    """The files of one program. Those last read are kept, for the next GO."""
+
+    def __init__(self, program: Path, say: Callable[[str], None]) -> None:
+        self.program, self._say = program, say
+        self._read = lru_cache(maxsize=2)(self._read_afresh)
+
+    def source(self, opened: Opened) -> Source:
+        if opened.source.path is None:
+            return opened.source
+        return replace(opened.source, location=find_input(str(opened.source.location), self.program.parent, self._say))
+
+    def inputs(self, setup: Setup) -> list[Path]:
+        paths = [self.source(each).path for each in (setup.data, setup.holdout) if isinstance(each, Opened)]
+        return [self.program, *filter(None, paths)]
+
+    def output(self, setup: Setup) -> Path:
+        return find_output(setup.output.text, self.program.parent, self._say)
+
+    def data(self, setup: Setup) -> Dataset:
+        if setup.data is None:
+            cure = "Put DATA; the values, and END; before it." if setup.awaits_data else "Put OPEN file; before it."
+            raise UserError("This GO has no data.", cure)
+        return self._read(setup.data, setup.variables, setup.table)
+
+    def holdout(self, setup: Setup) -> Dataset | None:
+        return None if setup.holdout is None else self._read(setup.holdout, setup.variables, setup.table)
+
+    def _read_afresh(self, data: Opened | InlineData, variables: Variables, table: tuple[int, int] | None) -> Dataset:
+        with suspecting_semicolon(variables, self.program):
+            names = _declared(variables, self.program)
+            dataset = (
+                self._inline(data, names, table) if isinstance(data, InlineData) else self._file(data, names, table)
+            )
+        self._say("\n".join(describe_dataset(dataset)))
+        return dataset
+
+    def _inline(self, data: InlineData, names: list[str], table: tuple[int, int] | None) -> Dataset:
+        with located(self.program, data.line):
+            if not table and not names:
+                raise UserError("Inline data have no names.", "Put VARS or TABLE before the GO.")
+            dataset = parse_counts(data.text, *table, data.line) if table else parse_listed(data.text, names, data.line)
+        return replace(dataset, source=str(self.program))
+
+    def _file(self, opened: Opened, names: list[str], table: tuple[int, int] | None) -> Dataset:
+        source = self.source(opened)
+        if source.path is not None and not source.path.exists():
+            problem = f"There is no file {opened.source.location}."
+            raise UserError(problem, "Put it in the program's folder.", file=self.program, line=opened.line)
+        return read_counts(source, *table) if table else read_named(source, names) if names else read_dataset(source)
+
+
+@contextmanager
+def suspecting_semicolon(variables: Variables, program: Path) -> Iterator[None]:
+    """A list that has swallowed the next command is well formed. It shows only when its names meet the data."""
+    try:
+        yield
+    except UserError as error:
+        if word := swallowed_command(variables):
+            error.cure += f" Or is a semicolon missing before {word.key}, on line {word.line} of {program}?"
+        raise
+
+
+@contextmanager
+def in_program_words() -> Iterator[None]:
+    """The reader's cures name options of the command line. A program has keywords of OPEN for them."""
+    try:
+        yield
+    except UserError as error:
+        error.cure = re.sub(
+            "|".join(_OPTION_KEYWORDS), lambda found: f"OPEN file {_OPTION_KEYWORDS[found[0]]}", error.cure
+        )
+        raise
+
+
+def bind(setup: Setup, dataset: Dataset) -> tuple[list[Selection], Settings]:
+    """One selection for each class variable, and the settings."""
+    names = _Names(dataset, setup)
+    if not setup.classes:
+        if word := swallowed_command(setup.variables) or swallowed_command(setup.attributes):
+            raise missing_semicolon(word)
+        raise UserError("This GO has no class variable.", "Put CLASS and a variable before it.")
+    classes, attributes = names.of_list(setup.classes), names.of_list(setup.attributes)
+    common = Selection(
+        target="",
+        ignore=() if attributes else classes,
+        categorical=True if setup.categorical is True else names.of_list(setup.categorical),
+        weight=setup.weight and names.of(setup.weight),
+        group=setup.group and names.of(setup.group),
+        count="COUNT" if setup.table else None,
+        missing=[
+            MissingCode(value, None if variables is None else tuple(names.of_list(variables)))
+            for variables, values in setup.missing
+            for value in values
+        ],
+        include=[names.of_clauses(clauses) for clauses in setup.include],
+        exclude=names.of_clauses(setup.exclude),
+    )
+    selections = [
+        replace(
+            common, target=target, attributes=[name for name in attributes if name != target] if attributes else None
+        )
+        for target in classes
+    ]
+    force = tuple((node, names.of(variable)) for node, variable in setup.force)
+    return selections, structs.replace(setup.settings, force=force)
+
+
+class _Names:
+    """Looks up variables, and blames an unknown one on the line that names it."""
+
+    def __init__(self, dataset: Dataset, setup: Setup) -> None:
+        self._dataset, self._aliases = dataset, {"COL": "COLUMN"} if setup.table else {}
+
+    def of(self, word: Word) -> str:
+        name = self._aliases.get(word.key, word.text)
+        place = self._dataset.place_of(name)
+        if place is None:
+            raise UserError(f"There is no variable {name[:80]!r}.", self._dataset.suggestion(name), line=word.line)
+        return self._dataset.names[place]
+
+    def of_list(self, variables: Variables) -> list[str]:
+        try:
+            return list(dict.fromkeys(map(self.of, variables)))
+        except UserError:
+            word = swallowed_command(variables)
+            if word and self._dataset.place_of(word.text) is None:
+                raise missing_semicolon(word) from None
+            raise
+
+    def of_clauses(self, clauses: Iterable[Clause]) -> list[Condition]:
+        return [replace(each.condition, column=self.of(Word(each.condition.column, each.line))) for each in clauses]
+
+
+def _declared(variables: Variables, program: Path) -> list[str]:
+    """Names in VARS are case-blind, and are reported in capitals."""
+    names: dict[str, None] = {}
+    for word in variables:
+        if word.text.upper() in names:
+            with located(program):
+                if swallowed := swallowed_command(variables):
+                    raise missing_semicolon(swallowed)
+                raise UserError(f"VARS names {word.text} twice.", "Give each column its own name.", line=word.line)
+        names[word.text.upper()] = None
+    return list(names)

@@ -1,0 +1,87 @@
+"""From the text of a program to the setup of each GO. No file is touched."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from itertools import pairwise
+
+from gpucta.data.source import without_secrets
+from gpucta.errors import UserError
+from gpucta.program.commands import COMMANDS, Command
+from gpucta.program.lists import Variables
+from gpucta.program.setup import Setup
+from gpucta.program.statements import Statement, Word, Words, split_statements
+
+
+def interpret(text: str) -> list[Setup]:
+    setup, goes = Setup(), []
+    echo: list[str] = []
+    for statement in split_statements(text):
+        command = _obey(statement, setup)
+        echo.append(_echoed(statement))
+        setup.since_go |= {command.name}
+        if command.name == "GO":
+            goes.append(replace(copy(setup), echo=tuple(echo)))
+            echo, setup.since_go = [], frozenset()
+        elif not statement.ended:
+            raise _unended(statement.line + statement.text.count("\n"))
+    if echo or not goes:
+        last_line = text.rstrip().count("\n") + 1
+        problem = "No GO follows the last commands." if goes else "The program has no GO."
+        raise UserError(problem, "End it with GO;", line=last_line)
+    return goes
+
+
+def swallowed_command(variables: Variables) -> Word | None:
+    """A word of a list that starts a line and is a command: the sign of a missing semicolon."""
+    for before, part in pairwise(variables.parts):
+        if isinstance(part, Word) and part.line > before.line and part.key in COMMANDS:
+            return replace(part, line=before.line)
+    return None
+
+
+def missing_semicolon(command: Word) -> UserError:
+    return UserError(f"A semicolon is missing before {command.key}.", "End each command with one.", line=command.line)
+
+
+def _obey(statement: Statement, setup: Setup) -> Command:
+    words = Words(statement)
+    command = COMMANDS.get(words.command.key)
+    if command is None:
+        raise _unknown(words.command)
+    swallowed = next(_line_starters(statement), None)
+    try:
+        command.act(setup, words)
+        words.finish()
+    except UserError as error:
+        if swallowed:
+            raise missing_semicolon(swallowed) from None
+        error.line = error.line or statement.line
+        error.cure = error.cure or f"Write: {command.usage};"
+        raise
+    if swallowed and command.name in ("TITLE", "DIRECTION"):  # These take any word, so nothing else would notice.
+        raise missing_semicolon(swallowed)
+    return command
+
+
+def _line_starters(statement: Statement) -> Iterator[Word]:
+    """The commands that start later lines of a statement, each placed on the line that should have ended."""
+    for before, word in pairwise(statement.words()):
+        if word.line > before.line and word.key in COMMANDS:
+            yield replace(word, line=before.line)
+
+
+def _unknown(word: Word) -> UserError:
+    from difflib import get_close_matches
+
+    near = get_close_matches(word.key[:40], COMMANDS, n=1)
+    cure = f"Did you mean {near[0]}?" if near else "A comment starts with * and ends at a semicolon or with its line."
+    return UserError(f"There is no command {word.text[:40]!r}.", cure, line=word.line)
+
+
+def _unended(line: int) -> UserError:
+    return UserError("The last command has no semicolon.", "End it with one, and the program with GO;", line=line)
+
+
+def _echoed(statement: Statement) -> str:
+    return " ".join(map(without_secrets, statement.text.split())).upper() + ";"

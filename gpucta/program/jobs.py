@@ -1,0 +1,126 @@
+"""The one path from a Sample and Settings to a result, for programs and for `gpucta tree` and `gpucta oda`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from msgspec.structs import replace
+
+from gpucta.data.dataset import Dataset, listing
+from gpucta.data.sample import Sample, Variable
+from gpucta.data.selection import Selection, make_holdout, make_sample
+from gpucta.data.summary import describe_sample
+from gpucta.data.words import match_labels, meaning
+from gpucta.errors import UserError
+from gpucta.runtime import Runtime
+from gpucta.settings import Label, Settings, TieRule
+
+if TYPE_CHECKING:
+    from gpucta.cta.result import CTAResult
+    from gpucta.oda.result import ODAResult
+
+Analysis = Literal["tree", "oda"]
+Result: TypeAlias = "CTAResult | ODAResult"
+
+
+@dataclass(frozen=True)
+class Job:
+    """An analysis that has passed every check."""
+
+    analysis: Analysis
+    sample: Sample
+    settings: Settings
+    holdout: Sample | None = None
+
+    def run(self, runtime: Runtime) -> Result:
+        if self.analysis == "tree":
+            from gpucta.cta.analysis import fit_cta
+
+            return fit_cta(self.sample, self.settings, runtime)
+        from gpucta.oda.analysis import fit_oda
+
+        return fit_oda(self.sample, self.settings, runtime, self.holdout)
+
+
+def prepare_job(
+    analysis: Analysis,
+    dataset: Dataset,
+    selection: Selection,
+    settings: Settings,
+    holdout: Dataset | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> Job:
+    """Make the samples, say what they hold, and refuse whatever cannot be run. `settings` hold labels as typed."""
+    if analysis == "tree":
+        _refuse_what_trees_lack(selection, settings, holdout)
+    sample = make_sample(dataset, selection, say)
+    say("\n".join(describe_sample(sample)))
+    if not sample.attributes:
+        raise UserError("There is no attribute to analyse.", "Name at least one column other than the class.")
+    settings = _with_labels_found(settings, sample, dataset)
+    if analysis == "tree":
+        from gpucta.cta.analysis import check_cta
+
+        check_cta(sample, settings)
+        if settings.mcarlo and (settings.mcarlo.target or settings.mcarlo.sidak > 1 or settings.mcarlo.adjust):
+            say("TARGET, SIDAK and ADJUST have no effect on a tree, whose level is its CUTOFF.")
+    else:
+        from gpucta.oda.analysis import check_oda
+
+        check_oda(sample, settings)
+    return Job(analysis, sample, settings, None if holdout is None else make_holdout(holdout, selection, sample, say))
+
+
+def legacy_report(results: Sequence[Any], echo: Sequence[str], data: str, output: str, program: str) -> str:
+    """The OUTPUT text of one GO. The last three are the names of files."""
+    if hasattr(results[0], "unpruned"):
+        from gpucta.report.legacy_cta import legacy_cta
+
+        return legacy_cta(results, echo)
+    from gpucta.report.legacy_oda import legacy_oda
+
+    return legacy_oda(results, echo, data, output, program)
+
+
+def _refuse_what_trees_lack(selection: Selection, settings: Settings, holdout: Dataset | None) -> None:
+    usual_ties = settings.primary is None or settings.primary.name in ("maxsens", "meansens")
+    in_force = {
+        "DEGEN": settings.degen,
+        "GEN": selection.group,
+        "TABLE": selection.count,
+        "PRIMARY": not usual_ties,
+        "SECONDARY": settings.secondary,
+        "HOLDOUT": holdout is not None,
+    }
+    if name := next((name for name, value in in_force.items() if value), None):
+        cure = f"Put {name} OFF; before this GO, or analyse each attribute alone with --analysis oda."
+        raise UserError(f"{name} has no meaning in a tree.", cure)
+
+
+def _with_labels_found(settings: Settings, sample: Sample, dataset: Dataset) -> Settings:
+    def tie_rule(rule: TieRule | None) -> TieRule | None:
+        variable = sample.target if rule is None or rule.name == "sens" else sample.group
+        if rule is None or rule.of is None or variable is None:
+            return rule
+        return TieRule(rule.name, _levels(rule.name.upper(), [rule.of], variable, dataset)[0])
+
+    return replace(
+        settings,
+        direction=settings.direction and _levels("DIRECTION", settings.direction, sample.target, dataset),
+        primary=tie_rule(settings.primary),
+        secondary=tie_rule(settings.secondary),
+        force=tuple((node, dataset.names[dataset.find(name)]) for node, name in settings.force),
+    )
+
+
+def _levels(asker: str, typed: Sequence[Label], variable: Variable, dataset: Dataset) -> tuple[Label, ...]:
+    """The levels that a user typed, who may have given the code of a value label."""
+    levels = variable.levels or ()
+    labels = dataset.labels[variable.name].names if variable.name in dataset.labels else {}
+    if any(isinstance(level, str) for level in levels):
+        typed = [labels.get(code, word) if isinstance(code := meaning(word), float) else word for word in typed]
+    places = match_labels(typed, levels)
+    if None in places:
+        problem = f"{asker} names {typed[places.index(None)]!r}, which is no value of {variable.name}."
+        raise UserError(problem, f"Its values are {listing(levels)}.")
+    return tuple(levels[place] for place in places if place is not None)

@@ -1,0 +1,132 @@
+"""Running a program: every GO is checked before any is run, and reports are written once all have finished."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from os import PathLike
+from pathlib import Path
+
+from msgspec import structs
+
+from gpucta.data.reading import reading
+from gpucta.data.source import Source
+from gpucta.data.text import read_text
+from gpucta.errors import UserError, located
+from gpucta.files import check_outputs, replacing, same_file
+from gpucta.program.binding import Files, bind, in_program_words
+from gpucta.program.interpreter import interpret
+from gpucta.program.jobs import Analysis, Job, Result, legacy_report, prepare_job
+from gpucta.program.setup import Opened, Setup
+from gpucta.runtime import Device, Runtime, available_threads
+
+
+def run_program(
+    path: str | PathLike[str],
+    *,
+    analysis: Analysis | None = None,
+    seed: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+) -> list[Result]:
+    """Run a .pgm program and write its OUTPUT file. Return a result for each class variable of each GO.
+
+    `analysis` ("tree" or "oda") and `seed` override what the program says.
+    """
+    resumed = None if checkpoint is None else Path(checkpoint)
+    runtime = Runtime(device, available_threads() if threads is None else threads, checkpoint=resumed)
+    program = Program(Path(path), analysis, seed)
+    results = program.run(runtime)
+    program.write_reports(results)
+    return results
+
+
+@dataclass(frozen=True)
+class _Go:
+    setup: Setup
+    analysis: Analysis
+    output: Path
+    classes: int
+
+
+class Program:
+    """A program that has passed every check."""
+
+    def __init__(
+        self,
+        path: Path,
+        analysis: Analysis | None = None,
+        seed: int | None = None,
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        if analysis not in (None, "tree", "oda"):
+            raise UserError(f"There is no analysis {analysis!r}.", "Choose tree or oda.")
+        self.path, self._seed = path, seed
+        self._say = cache(say)  # Nothing is said twice.
+        self._files = Files(path, self._say)
+        self._job = lru_cache(maxsize=1)(self._prepare)  # Many samples at once might not fit in memory.
+        with reading(Source(path)):
+            setups = interpret(read_text(path))
+        self.inputs = [each for setup in setups for each in self._files.inputs(setup)]
+        self.outputs: list[Path] = []
+        self._goes: list[_Go] = []
+        for setup in setups:
+            with located(path, setup.line), in_program_words():
+                self._check(setup, analysis or ("tree" if setup.for_trees else "oda"))
+
+    @property
+    def analyses(self) -> list[Analysis]:
+        return [go.analysis for go in self._goes for _ in range(go.classes)]
+
+    def run(self, runtime: Runtime) -> list[Result]:
+        results: list[Result] = []
+        for place, go in enumerate(self._goes):
+            with located(self.path, go.setup.line):
+                results += [self._job(place, variable).run(runtime) for variable in range(go.classes)]
+        return results
+
+    def write_reports(self, results: Sequence[Result]) -> None:
+        """Reports to one file follow each other. The first GO to name it says whether they follow its old text."""
+        remaining = iter(results)
+        texts = [self._report(go, [next(remaining) for _ in range(go.classes)]) for go in self._goes]
+        for output in self.outputs:
+            own = [(go, text) for go, text in zip(self._goes, texts, strict=True) if go.output == output]
+            with replacing(output) as scratch:
+                appends = own[0][0].setup.append and output.is_file()
+                scratch.write_bytes(output.read_bytes() if appends else b"")
+                with scratch.open("a", encoding="utf-8") as file:
+                    file.writelines(text for _, text in own)
+
+    def _check(self, setup: Setup, analysis: Analysis) -> None:
+        output = self._checked_output(setup)
+        if analysis == "oda" and setup.for_trees:
+            self._say(f"Each attribute is analysed alone, so {', '.join(sorted(setup.for_trees))} chooses nothing.")
+        classes = len(bind(setup, self._files.data(setup))[0])
+        self._goes.append(_Go(setup, analysis, output, classes))
+        for variable in range(classes):
+            self._job(len(self._goes) - 1, variable)
+
+    def _checked_output(self, setup: Setup) -> Path:
+        output = self._files.output(setup)
+        with located(self.path, setup.output.line or setup.line):
+            # On Windows, where programs come from, names that differ only in case are one file.
+            twins = [each for each in self.inputs if str(each).casefold() == str(output).casefold()]
+            check_outputs([twins[0] if twins else output], self.inputs)
+        if not (known := [each for each in self.outputs if same_file(each, output)]):
+            self.outputs.append(output)
+        return known[0] if known else output
+
+    def _prepare(self, place: int, variable: int) -> Job:
+        setup = self._goes[place].setup
+        dataset = self._files.data(setup)
+        selections, settings = bind(setup, dataset)
+        if self._seed is not None:
+            settings = structs.replace(settings, seed=self._seed)
+        analysis = self._goes[place].analysis
+        return prepare_job(analysis, dataset, selections[variable], settings, self._files.holdout(setup), self._say)
+
+    def _report(self, go: _Go, results: Sequence[Result]) -> str:
+        data = go.setup.data
+        source = self._files.source(data) if isinstance(data, Opened) else None
+        data_name = "DATA" if source is None else source.path.name if source.path else source.name
+        return legacy_report(results, go.setup.echo, data_name, go.output.name, self.path.name)

@@ -1,0 +1,63 @@
+"""What the commands of a program have said so far. Variables stay as written until a GO meets the data."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from msgspec.structs import asdict
+
+from gpucta.data.filters import Condition
+from gpucta.data.source import Source
+from gpucta.program.lists import Variables
+from gpucta.program.statements import InlineData, Word
+from gpucta.settings import Settings
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A source whose location is still as the program spells it."""
+
+    source: Source
+    line: int
+
+
+@dataclass(frozen=True)
+class Clause:
+    condition: Condition
+    line: int
+
+
+@dataclass
+class Setup:
+    """Its fields are replaced and never changed in place, so a shallow copy keeps a GO's setup."""
+
+    data: Opened | InlineData | None = None
+    awaits_data: bool = False  # After OPEN DATA.
+    holdout: Opened | None = None
+    output: Word = field(default_factory=lambda: Word("ODA.OUT", 0))
+    append: bool = False
+
+    variables: Variables = field(default_factory=Variables)
+    table: tuple[int, int] | None = None
+    classes: Variables = field(default_factory=Variables)
+    attributes: Variables = field(default_factory=Variables)
+    categorical: Variables | Literal[True] = field(default_factory=Variables)
+    weight: Word | None = None
+    group: Word | None = None
+    missing: tuple[tuple[Variables | None, tuple[str, ...]], ...] = ()
+    include: tuple[tuple[Clause, ...], ...] = ()
+    exclude: tuple[Clause, ...] = ()
+
+    settings: Settings = field(default_factory=Settings)
+    force: tuple[tuple[int, Word], ...] = ()
+    for_trees: frozenset[str] = frozenset()  # The commands in force that make a GO build a tree.
+
+    line: int = 0  # Of the GO.
+    echo: tuple[str, ...] = ()  # The statements since the GO before.
+    since_go: frozenset[str] = frozenset()  # Their commands.
+
+    def set(self, **changes: Any) -> None:
+        """Change settings, and check them."""
+        self.settings = Settings(**asdict(self.settings) | changes)
+
+    def asks_for_tree(self, command: str, asks: bool) -> None:
+        self.for_trees = self.for_trees | {command} if asks else self.for_trees - {command}
