@@ -121,3 +121,21 @@ def _counted(parts, rng):
         below = [parts[child]["counts"] for child in part.get("children", ())] or [rng.integers(1, 30, 2)]
         part["counts"] = tuple(np.sum(below, axis=0).tolist())
     return tuple(Node(n=sum(part["counts"]), answer=int(np.argmax(part["counts"])), **part) for part in parts)
+
+
+def geriatric():
+    """Rows built to the counts in Soltysik and Yarnold, "Automated CTA software", Optimal Data Analysis 1 (2010)."""
+    strata = {(85, 62, 4): (17, 0), (94.2, 68, 4): (54, 15), (85, 68, 4): (11, 20), (85, 62, 6): (0, 6)}
+    rows = [(*values, k) for values, counts in strata.items() for k, n in enumerate(counts) for _ in range(n)]
+    *x, y = np.array(rows).T
+    return dict(zip(("Intermediate Activities", "Mental Health", "Close Friends"), x, strict=True)), y.astype(int)
+
+
+def patients(rows=300, seed=0):
+    """Columns of numbers with gaps and of text, the class that follows from them, and weights."""
+    rng = np.random.default_rng(seed)
+    age, site = rng.integers(20, 90, rows).astype(float), rng.choice(["east", "north", "west"], rows)
+    died = ((age > 60) | (site == "west")) ^ (rng.random(rows) < 0.08)
+    age[rng.random(rows) < 0.05] = np.nan
+    table = {"noise": rng.normal(size=rows), "age": age, "site": site}
+    return table, np.where(died, "yes", "no"), rng.uniform(0.5, 2, rows)

@@ -173,4 +173,6 @@ def has_names(X: Any) -> bool:
     """Whether a table names its columns. pandas numbers those that it has no names for."""
     if hasattr(X, "iloc"):
         return X.ndim == 2 and any(isinstance(name, str) for name in X.columns)
-    return hasattr(X, "schema") or isinstance(X, dict) or bool(getattr(getattr(X, "dtype", None), "names", None))
+    if isinstance(X, dict):
+        return not hasattr(X, "toarray")  # One of SciPy's sparse formats is a dict.
+    return hasattr(X, "schema") or bool(getattr(getattr(X, "dtype", None), "names", None))

@@ -1,0 +1,65 @@
+"""How often the default method finds a tree in pure noise, and whether a mostly missing attribute gains by it."""
+
+import numpy as np
+
+from gpucta import CTAClassifier
+
+ROWS, COLUMNS = 150, 30
+MOST_FALSE_TREES = 0.065
+
+
+def ordered(rng):
+    return rng.normal(size=(ROWS, COLUMNS)), rng.integers(2, size=ROWS), None
+
+
+def categorical(rng):
+    return rng.integers(2 + np.arange(COLUMNS) % 5, size=(ROWS, COLUMNS)), rng.integers(2, size=ROWS), None
+
+
+def weighted_by_attribute(rng):
+    x, y, _ = ordered(rng)
+    return x, y, np.exp(x[:, 0])
+
+
+def weighted_by_class(rng):
+    x, y, _ = ordered(rng)
+    return x, y, rng.lognormal(sigma=1.2 * y) * (1 + 2 * y)
+
+
+def false_trees(noise, tables, method="guarded"):
+    """How many of these seeded tables give a tree."""
+    found = 0
+    for seed in range(tables):
+        model = CTAClassifier(method=method, categorical=noise is categorical, random_state=seed, n_jobs=1)
+        found += len(model.fit(*noise(np.random.default_rng(seed))).tree_.nodes) > 1
+    return found
+
+
+def displacements(tables, method="guarded"):
+    """In how many tables an attribute that is 90% missing takes the root from an equally good complete one."""
+    taken = 0
+    for seed in range(tables):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(2, size=600)
+        x = rng.normal(size=(len(y), 2)) + y[:, None]
+        x[rng.random(len(y)) < 0.9, 0] = np.nan
+        root = CTAClassifier(method=method, max_level=1, n_jobs=1).fit(x, y).tree_.nodes[0]
+        taken += root.split is not None and root.split.attribute == 0
+    return taken
+
+
+def main():
+    runs = ((ordered, 1000), (categorical, 400), (weighted_by_attribute, 400), (weighted_by_class, 400))
+    for noise, tables in runs:
+        share = false_trees(noise, tables) / tables
+        verdict = f"at most {MOST_FALSE_TREES:.1%} {'met' if share <= MOST_FALSE_TREES else 'MISSED'}"
+        print(f"| {noise.__name__.replace('_', ' ')} noise, {tables:,} tables | {share:.1%} | {verdict} |", flush=True)
+    print(f"| ordered noise, classic, 100 tables | {false_trees(ordered, 100, 'classic') / 100:.1%} | |")
+    for method in ("guarded", "classic"):
+        print(
+            f"| root taken by a 90% missing attribute, {method}, 200 tables | {displacements(200, method) / 200:.1%} | |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from gpucta import CTAClassifier
+from gpucta.cta.result import ScoredTree
+from gpucta.report import html, terminal
+from gpucta.report import json as report_json
+from gpucta.report.blocks import Table
+from gpucta.report.cta import cta_blocks, methods_text
+from tests.trees import as_result, chain, geriatric, patients
+
+
+def table_with(blocks, column):
+    table = next(block for block in blocks if isinstance(block, Table) and column in block.header)
+    return dict(zip(table.header, map(list, zip(*table.rows, strict=True)), strict=True))
+
+
+@pytest.mark.parametrize("method", ["guarded", "classic"])
+def test_the_geriatric_example_has_the_published_figures(method):
+    result = CTAClassifier(method=method).fit(*geriatric()).result_
+    blocks = cta_blocks(result)
+    assert "ESS 50.00 (relatively strong), ESP 52.83, PAC 78.86, D 4.00" in terminal.render(blocks)
+    assert table_with(blocks, "Stage") == {
+        "Stage": ["1", "2", "3", "4"],
+        "Node": ["8", "3", "5", "9"],
+        "Intermediate Activities": ["≤ 89.6", "> 89.6", "≤ 89.6", "≤ 89.6"],
+        "Mental Health": ["≤ 65", "-", "> 65", "≤ 65"],
+        "Close Friends": ["≤ 5", "-", "-", "> 5"],
+        "Predicts": ["0", "0", "1", "1"],
+        "n": ["17", "69", "31", "6"],
+        "Share": ["13.8%", "56.1%", "25.2%", "4.9%"],
+        "Probability": ["0.000", "0.217", "0.645", "1.000"],
+        "Odds": ["≤ 1:17", "1:3.6", "1.8:1", "≥ 6:1"],
+    }
+    assert table_with(blocks, "AID")["AID"] == ["100.0%", "43.9%", "18.7%"]
+
+    document = json.loads(report_json.render(result))
+    assert [document[name] for name in ("ess", "pac", "d")] == pytest.approx([50, 78.9, 4], abs=0.05)
+    assert document["training"]["counts"]["cells"] == [[71, 11], [15, 26]]
+    assert [(stage["node"], stage["n"]) for stage in document["tree"]["staging"]] == [(8, 17), (3, 69), (5, 31), (9, 6)]
+    assert [each["rows"] for each in document["tree"]["aid"]] == [123, 54, 23]
+    assert document["tree"]["nodes"][1]["condition"] == "Intermediate Activities ≤ 89.6"
+
+
+def test_a_classic_report_owns_up_to_rows_left_out_and_to_what_loo_means():
+    table, y, _ = patients()
+    result = CTAClassifier(method="classic", loo="report", force={1: "age"}, random_state=7).fit(table, y).result_
+    known = sum(table["age"] == table["age"])
+    text = " ".join(terminal.render(cta_blocks(result)).split())
+    assert f"Classified {known} of 300 rows ({known / 3:.1f}%)" in text
+    assert f"{300 - known} stop here" in text
+    assert "cuts refitted, structure fixed" in text
+    assert all(part in methods_text(result, "1.2") for part in ("Only age", "level of 0.05", "1.2 (classic", "seed 7"))
+
+
+def test_notes_and_the_root_enumerated_tree_are_shown():
+    result = replace(as_result(chain(2)), root_enumerated=as_result(chain(1)).final, notes=("It was pruned.",))
+    text = terminal.render(cta_blocks(result))
+    assert "Note: It was pruned." in text
+    assert "ENUMERATE ROOT" in text
+    assert text.count("all rows") == 2
+
+
+def test_the_empty_tree_is_reported_as_none():
+    result = replace(as_result(chain(0)), unpruned=ScoredTree(chain(0), None))
+    assert "No tree was found" in html.render(cta_blocks(result))
+    assert [report_json.plain(result)[name] for name in ("n", "ess", "d")] == [0, None, None]
+
+
+def test_a_deep_tree_is_printed_without_recursion():
+    assert f"[{2**1501 - 1}] age > 1499.5" in terminal.render(cta_blocks(as_result(chain(1500))))

@@ -1,0 +1,94 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gpucta
+from gpucta.errors import UserError
+from gpucta.saved import load, save
+from gpucta.saved.file import decode, encode
+from tests.saved.fuzz import MODELS, damaged, use
+from tests.trees import as_result, chain, patients, random_tree
+
+FROZEN = Path(__file__).with_name("format_1_cta.json")
+
+
+def test_a_file_of_the_first_format_still_predicts():
+    model = gpucta.load(FROZEN)
+    answers = model.predict_table({"age": [60.5, 61, None, 30], "site": ["east", "north", "east", "south"]})
+    assert answers["prediction"].to_pylist() == ["no", "yes", "no", "yes"]
+    assert answers["endpoint"].to_pylist() == [4, 5, 2, 1]
+    assert "WESS 86.30" in model.summary()
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_every_frozen_file_loads_and_reports(path):
+    assert use(path.read_bytes())
+
+
+@given(st.integers(0, 10**6), st.integers(0, 10))
+def test_a_tree_comes_back_as_it_was(seed, splits):
+    result = as_result(random_tree(seed, splits))
+    assert decode(encode(result)).result == result
+
+
+def test_a_deep_tree_comes_back_even_by_way_of_notepad():
+    result = as_result(chain(3000))
+    assert decode(b"\xef\xbb\xbf" + encode(result).replace(b"\n", b"\r\n")).result == result
+
+
+def test_the_file_holds_no_row(tmp_path):
+    table, y, _ = patients(2000)
+    save(tmp_path / "model.json", gpucta.CTAClassifier(max_level=2).fit(table, y).result_)
+    content = (tmp_path / "model.json").read_text()
+    assert len(content) < 4000
+    assert not any(repr(value) in content for value in table["noise"].tolist())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a gpucta model"),
+        (b"age,died\n1,2\n", "not a gpucta model"),
+        (b"\x80\x04\x95 a pickle", "not a gpucta model"),
+        (b'{"ess": 50}', "not a gpucta model"),
+        (b'{"gpucta_model": 2, "kind": {"new": 1}}', "newer gpucta"),
+        (b'{"gpucta_model": 1, "kind": "forest"}', "newer gpucta"),
+        (FROZEN.read_bytes()[:900], "damaged"),
+        (FROZEN.read_bytes().replace(b"east", b"\xff"), "damaged"),
+        (b'{"deep":' + b"[" * 100_000, "damaged"),
+    ],
+    ids=range(9),
+)
+def test_a_wrong_file_gets_a_clear_error(tmp_path, content, message):
+    (tmp_path / "model.json").write_bytes(content)
+    with pytest.raises(UserError, match=rf"model\.json: .*{message}"):
+        load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"children": [0, 2]}, "do not form a tree"),
+        ({"answer": 2}, "no class"),
+        ({"n": 299}, "do not add up"),
+        ({"fallback": 2}, "default branch"),
+        ({"split": {"attribute": 3, "cuts": [1]}}, "attribute does not exist"),
+        ({"split": {"attribute": 0, "cuts": [1, 2]}}, "does not match its branches"),
+        ({"split": {"attribute": 2, "groups": [[0], [3]]}}, "category is wrong"),
+        ({"split": None}, "endpoint has children"),
+    ],
+)
+def test_a_tree_that_could_not_be_routed_is_refused(change, message):
+    document = json.loads(FROZEN.read_bytes())
+    document["result"]["enumerated"]["tree"]["nodes"][0].update(change)
+    with pytest.raises(UserError, match=f"damaged: .*{message}"):
+        decode(json.dumps(document).encode())
+
+
+def test_damage_is_refused_or_harmless():
+    rng = np.random.default_rng(0)
+    assert {use(damaged(FROZEN.read_bytes(), rng.bytes(4))) for _ in range(150)} == {True, False}
