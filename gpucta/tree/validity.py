@@ -1,0 +1,141 @@
+"""What the validation of a tree found. It is saved with the tree, and holds no row of the data."""
+
+from msgspec import Struct
+
+from gpucta.oda.performance import Performance, distance
+from gpucta.oda.significance import PValue
+from gpucta.settings import Label
+
+
+class Interval(Struct, frozen=True):
+    low: float
+    high: float
+
+
+class Intervals(Struct, frozen=True, kw_only=True):
+    """One for each figure of a confusion table, or None where the figure is undefined."""
+
+    ess: Interval | None
+    esp: Interval | None
+    pac: Interval | None
+    sensitivities: tuple[Interval | None, ...]
+    predictive_values: tuple[Interval | None, ...]
+
+    def d(self, endpoints: float) -> tuple[float | None, float | None]:
+        """D falls as ESS rises, and has no upper end once ESS may be 0."""
+        return (distance(self.ess.high, endpoints), distance(self.ess.low, endpoints)) if self.ess else (None, None)
+
+
+class AgainstChance(Struct, frozen=True):
+    """The spread of each figure in resamples of half the size: of the pairs, and of their two halves apart."""
+
+    model: Intervals
+    chance: Intervals
+
+    @property
+    def beats_chance(self) -> bool:
+        return bool(self.model.ess and self.chance.ess and self.model.ess.low > self.chance.ess.high)
+
+
+class Bootstrap(Struct, frozen=True, kw_only=True):
+    resamples: int
+    confidence: float  # In percent.
+    counts: Intervals
+    weighted: Intervals | None = None
+    against_chance: AgainstChance  # By weight, if there are weights.
+
+    @property
+    def main(self) -> Intervals:
+        return self.weighted or self.counts
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """How some predictions turned out. Classes have `performance`, and a number has `explained` and `rmse`."""
+
+    predictions: int
+    stopped: int  # At an inner node, for want of its attribute or with a category that it never saw.
+    performance: Performance | None = None  # The classic method leaves out those that stopped.
+    with_stopped: Performance | None = None  # Where it did: the table in which they take their node's answer.
+    explained: float | None = None  # R².
+    rmse: float | None = None
+    bootstrap: Bootstrap | None = None
+
+    @property
+    def ess(self) -> float | None:
+        return self.performance.counts.ess if self.performance else None
+
+    @property
+    def score(self) -> float | None:
+        """What models are judged by: ESS, WESS with weights, or R² for a number."""
+        return self.performance.main.ess if self.performance else self.explained
+
+
+class Cut(Struct, frozen=True, kw_only=True):
+    """The highest value that goes left, or the groups of categories; and how many trees have it somewhere."""
+
+    at: Label | None = None
+    groups: tuple[tuple[Label, ...], ...] = ()
+    trees: int
+
+
+class Recurrence(Struct, frozen=True, kw_only=True):
+    """How many of the folds' trees use an attribute."""
+
+    attribute: str
+    trees: int
+    roots: int
+    distinct_cuts: int
+    cuts: tuple[Cut, ...]  # The commonest, commonest first.
+    span: tuple[Label, Label] | None = None  # The lowest and highest of each tree's uppermost cut.
+
+
+class CrossValidation(Outcome, frozen=True, kw_only=True):
+    """Every row is predicted once in each repeat, by a tree that the whole procedure made without its fold."""
+
+    folds: int
+    repeats: int
+    seed: int
+    grouped_by: str | None = None
+    scores: tuple[float | None, ...]  # Of each repeat.
+    endpoints: tuple[int, ...]  # Of each fold's tree. With 1, no tree was found.
+    recurrence: tuple[Recurrence, ...]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.endpoints) == self.folds * self.repeats:
+            raise ValueError("the cross-validation does not have one tree for each fold")
+
+    @property
+    def mean_endpoints(self) -> float:
+        return sum(self.endpoints) / len(self.endpoints)
+
+
+class HoldOut(Outcome, frozen=True, kw_only=True):
+    name: str
+    p: PValue | None = None  # The directional test of its table of counts.
+
+
+class Half(Struct, frozen=True, kw_only=True):
+    """The tree of one half of the rows, on that half and on the other."""
+
+    endpoints: int
+    attributes: tuple[str, ...]
+    training: Outcome
+    holdout: HoldOut
+
+
+class PermutationTest(Struct, frozen=True, kw_only=True):
+    """The training score of the whole procedure, against its scores on shuffled targets."""
+
+    score: float | None  # None if there is no tree, which is not tested.
+    p: PValue
+    shuffled: str  # What was shuffled, in words.
+    trees: int  # The shuffles in which a tree was found.
+    chance: tuple[float, ...]  # The 0th to the 100th percentile of the shuffles' scores, with no tree as 0.
+
+
+class Validation(Struct, frozen=True, kw_only=True):
+    training: Outcome  # It has a bootstrap only on request.
+    cross_validation: CrossValidation | None = None
+    holdouts: tuple[HoldOut, ...] = ()
+    split_halves: tuple[Half, ...] = ()
+    permutation_test: PermutationTest | None = None

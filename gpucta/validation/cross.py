@@ -1,0 +1,99 @@
+"""Cross-validation of a whole procedure: search, enumeration and pruning are all repeated in each fold."""
+
+from functools import partial
+from statistics import mode
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import asdict
+
+from gpucta.data.folds import make_folds
+from gpucta.data.sample import Sample
+from gpucta.errors import UserError
+from gpucta.runtime import Runtime
+from gpucta.tree.selection import observations
+from gpucta.tree.validity import CrossValidation
+from gpucta.validation.bootstrap import judged
+from gpucta.validation.plan import ValidationPlan
+from gpucta.validation.predictions import Predictions
+from gpucta.validation.recurrence import Shape, recurrence, shape_of
+from gpucta.validation.refitting import Procedure, fit_part, repeated
+from gpucta_kernels.arrays import Array, Ints
+
+
+class _Fold(NamedTuple):
+    predictions: Predictions
+    shape: Shape
+
+
+def cross_validate(
+    sample: Sample,
+    procedure: Procedure,
+    plan: ValidationPlan,
+    runtime: Runtime,
+    *,
+    classic: bool = False,
+    folds: Array | None = None,
+) -> CrossValidation:
+    """With `classic`, a row that stops at a node is unclassified. `folds` fixes each row's, in place of the plan's."""
+    sample, rows = observations(sample, frequencies=False)
+    deals = _deals(sample, plan) if folds is None else [_checked(folds[rows], len(sample))]
+    count = int(deals[0].max()) + 1
+    tests = [test for deal in deals for test in _rows_by_fold(deal)]
+    done = list(repeated(partial(_fit_fold, sample, procedure), tests, runtime, "Cross-validating"))
+    repeats = [_pooled(sample, done[first : first + count]) for first in range(0, len(done), count)]
+    return CrossValidation(
+        **asdict(judged(Predictions.joined(repeats), sample, classic, plan, runtime, len(repeats))),
+        folds=count,
+        repeats=len(repeats),
+        seed=plan.seed,
+        grouped_by=sample.group.name if sample.group and folds is None else None,
+        scores=tuple(repeat.outcome(sample, classic).score for repeat in repeats),
+        endpoints=tuple(fold.shape.endpoints for fold in done),
+        recurrence=recurrence([fold.shape for fold in done], sample.attributes),
+    )
+
+
+def count_units(sample: Sample) -> int:
+    """The rows, or the groups, that can be held out. Raise a UserError if there are too few to hold any out."""
+    units = len(sample) if sample.groups is None else len(np.unique(sample.groups))
+    if units < 2:
+        what = f"{sample.group.name} has only one group" if sample.group else "There is only one row"
+        raise UserError(f"{what}, so nothing can be held out.", "Turn cross-validation and split halves off.")
+    return units
+
+
+def _deals(sample: Sample, plan: ValidationPlan) -> list[Array]:
+    units = count_units(sample)
+    repeats = plan.repeats if plan.folds < units else 1  # With a fold for each unit, every deal is the same.
+    return [make_folds(sample, min(plan.folds, units), plan.seed, repeat) for repeat in range(repeats)]
+
+
+def _checked(folds: Array, rows: int) -> Array:
+    names, deal = np.unique(folds, return_inverse=True)
+    if len(deal) != rows or len(names) < 2:
+        raise UserError("Fixed folds must give each row one of at least 2 folds.")
+    return deal
+
+
+def _rows_by_fold(deal: Array) -> list[Ints]:
+    return np.split(np.argsort(deal, kind="stable"), np.cumsum(np.bincount(deal))[:-1])
+
+
+def _fit_fold(sample: Sample, procedure: Procedure, test: Ints, runtime: Runtime) -> _Fold:
+    tree = fit_part(procedure, sample.take(np.delete(np.arange(len(sample)), test)), runtime)
+    return _Fold(Predictions.of(tree, sample, test), shape_of(tree))
+
+
+def _pooled(sample: Sample, folds: list[_Fold]) -> Predictions:
+    """Folds that found no tree all give one answer, the commonest of theirs, and so score as chance does.
+
+    Left to itself, such a fold would name whichever class its own rows had left in the majority,
+    and so be wrong more often than chance: with equal classes and one row a fold, every time.
+    """
+    treeless = [fold.predictions.answers for fold in folds if fold.shape.endpoints == 1 and sample.classes]
+    if treeless:
+        common = mode(int(answers[0]) for answers in treeless)
+        for answers in treeless:
+            answers[:] = common
+    return Predictions.joined([fold.predictions for fold in folds])

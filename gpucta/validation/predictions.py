@@ -1,0 +1,54 @@
+"""What trees said of some rows, and how it turned out."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpucta.data.sample import Sample
+from gpucta.oda.performance import Performance
+from gpucta.tree.model import Tree
+from gpucta.tree.routing import route
+from gpucta.tree.validity import Outcome
+from gpucta_kernels.arrays import Array, Flags, Ints
+
+
+class Predictions(NamedTuple):
+    rows: Ints  # Of a sample. With repeats, a row is here several times.
+    answers: Array  # Indices of classes, or numbers.
+    stopped: Flags
+
+    @classmethod
+    def of(cls, tree: Tree, sample: Sample, rows: Ints | None = None) -> Self:
+        nodes, stopped = route(tree, sample.x if rows is None else np.take(sample.x, rows, axis=1))
+        answers = np.array([node.answer for node in tree.nodes], sample.y.dtype)
+        return cls(np.arange(len(sample)) if rows is None else rows, answers[nodes], stopped)
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def counted(self, classic: bool) -> Self:
+        """The classic method leaves a row that stops unclassified."""
+        return self._make(column[~self.stopped] for column in self) if classic and self.stopped.any() else self
+
+    def outcome(self, sample: Sample, classic: bool) -> Outcome:
+        made, stopped = len(self.rows), int(self.stopped.sum())
+        if not sample.classes:
+            explained, rmse = self._errors(sample)
+            return Outcome(predictions=made, stopped=stopped, explained=explained, rmse=rmse)
+        return Outcome(
+            predictions=made,
+            stopped=stopped,
+            performance=self.counted(classic)._tallied(sample),
+            with_stopped=self._tallied(sample) if classic and stopped else None,
+        )
+
+    def _tallied(self, sample: Sample) -> Performance:
+        weights = None if sample.weights is None else sample.weights[self.rows]
+        return Performance.tally(sample.y[self.rows], self.answers, len(sample.classes), weights)
+
+    def _errors(self, sample: Sample) -> tuple[float | None, float]:
+        y, weights = sample.y[self.rows], None if sample.weights is None else sample.weights[self.rows]
+        error = float(np.average((y - self.answers) ** 2, weights=weights))
+        variance = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+        return 1 - error / variance if y.min() < y.max() else None, error**0.5

@@ -1,0 +1,77 @@
+"""Running a whole procedure many times: in turn, over threads, or on a cluster. The results are the same."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from gpucta.data.sample import Sample
+from gpucta.runtime import Device, Progress, Runtime
+from gpucta.tree.model import Node, Tree
+from gpucta_kernels.cpu.threads import spread
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Everything that turns rows into a tree. For a cluster it must be picklable, as a partial of a function is.
+Procedure = Callable[[Sample, Runtime], Tree]
+
+# In seconds. A quicker fit is mostly Python, which threads only slow down. A slower one spreads its own
+# kernels well, and in a thread it would delay Ctrl-C and hold a second copy of a large sample.
+_WORTH_A_THREAD = (0.05, 2.0)
+_CLUSTER_TASKS = 256  # Each task carries the sample, so many small fits travel together.
+
+
+def repeated(
+    work: Callable[[Item, Runtime], Result], items: Sequence[Item], runtime: Runtime, description: str
+) -> Iterator[Result]:
+    """`work` on each item, in order, under one progress bar."""
+    with runtime.progress.task(description, len(items)) as advance:
+        for result in (_here if runtime.executor is None else _on_cluster)(work, items, runtime):
+            advance(1)
+            yield result
+
+
+def fit_part(procedure: Procedure, part: Sample, runtime: Runtime) -> Tree:
+    """The procedure's tree, or a lone root for a part of a tiny sample that holds one class only."""
+    if not part.classes or (part.y != part.y[0]).any():
+        return procedure(part, runtime)
+    counts = tuple(np.bincount(part.y, minlength=len(part.classes)).tolist())
+    root = Node(n=len(part), answer=int(part.y[0]), counts=counts)
+    return Tree(method="cart", attributes=part.attributes, target=part.target, nodes=(root,))
+
+
+def _here(work: Callable[[Item, Runtime], Result], items: Sequence[Item], runtime: Runtime) -> Iterator[Result]:
+    silent = copy(runtime)
+    silent.progress = Progress()
+    done, quickest = 0, float("inf")
+    # The first fit may compile or load kernels, so it takes two to know what one costs.
+    while done < len(items) and not (done >= 2 and _threads_help(quickest, silent)):
+        started = time.perf_counter()
+        result = work(items[done], silent)
+        done, quickest = done + 1, min(quickest, time.perf_counter() - started)
+        runtime.used_gpu |= silent.used_gpu
+        yield result
+    single = partial(Runtime, "cpu", 1, checkpoint=runtime.checkpoint)
+    yield from spread(lambda item: work(item, single()), items[done:], runtime.threads)
+
+
+def _threads_help(seconds: float, runtime: Runtime) -> bool:
+    least, most = _WORTH_A_THREAD
+    return runtime.threads > 1 and not runtime.used_gpu and least <= seconds <= most
+
+
+def _on_cluster(work: Callable[[Item, Runtime], Result], items: Sequence[Item], runtime: Runtime) -> Iterator[Result]:
+    assert runtime.executor is not None
+    size = len(items) // _CLUSTER_TASKS + 1
+    batches = [items[first : first + size] for first in range(0, len(items), size)]
+    for results in runtime.executor.map(partial(_on_worker, work, runtime.device), batches):
+        yield from results
+
+
+def _on_worker(work: Callable[[Item, Runtime], Result], device: Device, items: Sequence[Item]) -> list[Result]:
+    runtime = Runtime(device, threads=1)
+    return [work(item, runtime) for item in items]
