@@ -46,7 +46,7 @@ def choose(board: Board, space: Space, options: Options, progress: Progress) -> 
         else:
             plain_search(board, models)
     best = board.best(options.keep)
-    if math.isinf(best[0].score):
+    if math.isinf(best[0].score) and len(board.entries) > 1:
         raise UserError("No model has a finite score.", "With so few observations, choose the score aic.")
     factors = board.fitter.factors
     return best[0], Search(
@@ -84,10 +84,10 @@ def _weighed(board: Board, best: list[Entry]) -> tuple[Ranked, ...]:
     distinct = [
         entry
         for place, entry in enumerate(best)
-        if math.isfinite(entry.score)
+        if (place == 0 or math.isfinite(entry.score))
         and not any(other.model < entry.model and other.fit.rank == entry.fit.rank for other in best[:place])
     ]
-    weights = [math.exp((best[0].score - entry.score) / 2) for entry in distinct]
+    weights = [1.0, *(math.exp((best[0].score - entry.score) / 2) for entry in distinct[1:])]
     return tuple(_ranked(board, entry, weight / sum(weights)) for entry, weight in zip(distinct, weights, strict=True))
 
 

@@ -20,7 +20,7 @@ from gpucta.glm.cells import Cells
 from gpucta.glm.design import Design, Layout, dependent_columns, mirrored, predictors
 from gpucta.glm.factors import Factor
 from gpucta.glm.fitter import Fitter
-from gpucta.glm.newton import maximise
+from gpucta.glm.newton import ROUNDING, maximise
 from gpucta.glm.terms import Model, closure, factors_of
 from gpucta_kernels.arrays import Flags, Floats
 
@@ -46,7 +46,8 @@ def estimate(fitter: Fitter, model: Model) -> Estimates:
     design, cells = fitter.design(model)
     aliased = fitter.aliased(model, design)
     coefficients = likeliest = fitter.solve(model, design, aliased).coefficients
-    vanished = (cells.y == 0) & (cells.n * family.mean(design.predictors(likeliest)) < _VANISHED)
+    least = _VANISHED + 1000 * ROUNDING * cells.y.sum()
+    vanished = (cells.y == 0) & (cells.n * family.mean(design.predictors(likeliest)) < least)
     undetermined = np.zeros((len(aliased), 0))
     if vanished.any() or aliased.any():
         undetermined, vanished = _undetermined(design, cells, vanished)

@@ -111,7 +111,7 @@ def _measured(found: _Finding, of_odds: bool) -> Reversal:
     informative = (events[0] * against[1] + events[1] * against[0]) > 0
     y = np.array([against, events] if of_odds else [events])[:, :, informative].reshape(1 + of_odds, -1)
     n = y.sum(axis=0) if of_odds else against[:, informative].ravel()
-    factors = tuple(Factor(variable=Variable(""), labels=("",) * size) for size in (2, found.strata))
+    factors = _nameless(2), _nameless(found.strata)
     fitter = Fitter(Cells(Points.of_table(factors), y, n), Logit() if of_odds else Poisson())
     effect = estimate(fitter, closure([0b01, 0b10])).coefficients[0, 1]
     return Reversal(
@@ -125,3 +125,7 @@ def _measured(found: _Finding, of_odds: bool) -> Reversal:
         reversed_strata=found.reversed_strata,
         strata=found.strata,
     )
+
+
+def _nameless(levels: int) -> Factor:
+    return Factor(variable=Variable(""), labels=("",) * levels, edges=tuple(range(levels - 1)))
