@@ -32,8 +32,8 @@ class CpuFitter(Fitter):
     def put(self, array: Array) -> Array:
         return array
 
-    def empty(self, size: int, dtype: type) -> Array:
-        return np.empty(size, dtype)
+    def empty(self, places: int) -> Words:
+        return np.empty(places * self.attributes, np.uint32)
 
     def narrow(self, source: Frontier, parents: Ints, maps: Ints, renumbered: Codes, frontier: Frontier) -> None:
         def work(piece: tuple[int, int]) -> None:

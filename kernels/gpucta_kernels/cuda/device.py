@@ -1,5 +1,6 @@
 """The card and its arrays. No other module imports numba-cuda or CuPy."""
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from numba import config
 from gpucta_kernels.arrays import Array
 
 BLOCK = 128
+_RESIDENT_THREADS = 1 << 18  # About as many as the largest cards run at once.
 SIMULATED = bool(config.ENABLE_CUDASIM)
 # The simulator runs each CUDA thread as a Python thread, so its grids and its memory are kept tiny.
 _SIMULATED_GRID = (2, 2)
@@ -71,19 +73,30 @@ def zeros(shape: int | tuple[int, ...], dtype: Any, order: str = "C") -> DeviceA
 
 def grid(threads: int) -> tuple[int, int]:
     """(blocks, threads in a block) for about this many threads. Kernels must stride over the grid."""
-    return _SIMULATED_GRID if SIMULATED else (min(max(-(-threads // BLOCK), 1), 1 << 16), BLOCK)
+    most_blocks, block = _SIMULATED_GRID if SIMULATED else (1 << 16, BLOCK)
+    block = max(min(block, threads), 1)
+    return min(max(-(-threads // block), 1), most_blocks), block
+
+
+def threads_within(tasks: int, bytes_each: int) -> int:
+    """The threads of a whole grid whose scratch takes at most half of the free memory."""
+    room = max(free_bytes() // 2 // bytes_each, 1)
+    blocks, block = grid(min(tasks, room - room % BLOCK or room, _RESIDENT_THREADS))
+    return blocks * block
 
 
 def launch(kernel: Any, threads: int, *arguments: Any) -> None:
     """Run a kernel on `grid(threads)`."""
-    kernel[grid(threads)](*arguments)
+    with warnings.catch_warnings():
+        # The simulator's NumPy integers warn as they wrap, and numba-cuda warns of every small grid.
+        warnings.simplefilter("ignore")
+        kernel[grid(threads)](*arguments)
 
 
 def cuda_kernel(function: Callable[..., None]) -> Any:
     """Compile a CUDA entry point on its first launch."""
     from numba import cuda
 
-    config.CUDA_LOW_OCCUPANCY_WARNINGS = False
     return cuda.jit(function)
 
 

@@ -28,7 +28,7 @@ class Frontier(NamedTuple):
 class Fitter(ABC):
     """A two-class sample, resident on a device."""
 
-    # Whether a node's orders are interleaved, entry by entry, rather than laid end to end.
+    # Whether a node's orders are the columns of a matrix, rather than laid end to end in a vector.
     interleaved: bool
 
     def __init__(self, x: Floats, weights: Floats, categorical: Flags, options: Options) -> None:
@@ -37,8 +37,8 @@ class Fitter(ABC):
         self.device_x, self.device_categorical = self.put(x), self.put(categorical)
 
     def root(self, orders: Words, lengths: Ints) -> Frontier:
-        flat = self.put((orders.T if self.interleaved else orders).ravel())
-        root = self._frontier(np.array([0, self.size]), np.arange(self.size, dtype=np.int32), flat)
+        resident = self.put(orders.T if self.interleaved else orders.ravel())
+        root = self._frontier(np.array([0, self.size]), np.arange(self.size, dtype=np.int32), resident)
         root.pairs[0, :, LENGTH] = lengths
         return root
 
@@ -47,7 +47,7 @@ class Fitter(ABC):
 
         `renumbered` has, for each in turn, the new number of each of its parent's rows, or -1.
         """
-        frontier = self._frontier(firsts, rows, self.empty(self.attributes * (len(rows) + len(parents)), np.uint32))
+        frontier = self._frontier(firsts, rows, self.empty(len(rows) + len(parents)))
         sizes = np.diff(source.firsts)[parents]
         self.narrow(source, parents, np.cumsum(sizes) - sizes, renumbered, frontier)
         return frontier
@@ -67,8 +67,8 @@ class Fitter(ABC):
         widths = np.diff(firsts) + 1  # `narrow` needs a spare place.
         columns = np.arange(self.attributes)
         pairs = np.empty((len(widths), self.attributes, 4), np.int64)
-        block = (np.cumsum(widths) - widths)[:, None] * self.attributes
-        pairs[..., PLACE] = block + (columns if self.interleaved else columns * widths[:, None])
+        block = (np.cumsum(widths) - widths)[:, None]
+        pairs[..., PLACE] = block if self.interleaved else block * self.attributes + columns * widths[:, None]
         pairs[..., ATTRIBUTE] = columns
         pairs[..., FIRST_ROW] = firsts[:-1, None]
         weights = self.weights[rows] if len(self.weights) else self.weights
@@ -82,7 +82,8 @@ class Fitter(ABC):
     def put(self, array: Array) -> Any: ...
 
     @abstractmethod
-    def empty(self, size: int, dtype: type) -> Any: ...
+    def empty(self, places: int) -> Any:
+        """Room for this many entries of each attribute."""
 
     @abstractmethod
     def narrow(self, source: Frontier, parents: Ints, maps: Ints, renumbered: Codes, frontier: Frontier) -> None:

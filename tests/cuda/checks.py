@@ -1,0 +1,61 @@
+"""Each CUDA kernel against the CPU.
+
+A check takes a size, which is 1 in the simulator and larger on a card, and returns a function of
+the device. Its results on "cpu" and "cuda" must be equal. Together the checks must launch every kernel.
+"""
+
+from importlib import import_module
+
+import numpy as np
+from msgspec.structs import replace
+
+from gpucta.cta.analysis import fit_cta, node_candidates
+from gpucta.runtime import Runtime
+from gpucta.settings import MonteCarlo, Settings
+from gpucta_kernels.cpu.orders import sort_orders
+from gpucta_kernels.cpu.trials import lay_out
+from gpucta_kernels.two_class.criterion import EITHER_WAY
+from gpucta_kernels.two_class.trials import CLASSES_AMONG_WEIGHTS
+from tests.cta.samples import messy
+
+
+def two_class_p(size, weighted, **options):
+    """An ordered and a categorical attribute. Their LOOp are the trials with low thresholds."""
+    sample = messy(4, 14 * size, 2, weighted, signal=0.2 / size)
+    settings = Settings(mcarlo=MonteCarlo(21 * size**2), loo="report", max_level=1, **options)
+    return lambda device: [found.evidence for found in node_candidates(sample, settings, Runtime(device))]
+
+
+def enumeration(size, weighted):
+    sample = messy(2, 24 * size, 3 + size // 3, weighted)
+    settings = Settings(
+        enumerate="full", cutoff=0.9, loo="report", max_level=3, exact=True, mcarlo=MonteCarlo(6 * size)
+    )
+    return lambda device: replace(fit_cta(sample, settings, Runtime(device)), device="", seconds=0)
+
+
+def class_among_weights(size):
+    """A guarded tree would draw too many of these for the simulator."""
+    sample = messy(4, 14 * size, 2, weighted=True, missing=0)
+    orders, _ = sort_orders(sample.x, sample.y, 1)
+    scales = np.bincount(sample.y, sample.weights)[::-1]
+    threshold = scales.prod() * (1 + 0.4 / size**0.5)
+    spec = np.array([[0, len(sample), sample.y.sum(), (orders[1] & 1).sum(), *scales, threshold]])
+    kind = {"permuted": CLASSES_AMONG_WEIGHTS, "rules": EITHER_WAY, "rescaled": True, "seed": 5}
+    trials = [lay_out(orders[1], spec, sample.weights, categorical=mapped, **kind) for mapped in (False, True)]
+
+    def count(device):
+        driver = import_module(f"gpucta_kernels.{device}.permutations")
+        return [driver.count_hits(some, np.array([0]), 3, 30 * size**2, 1, lambda _: None).tolist() for some in trials]
+
+    return count
+
+
+CHECKS = {
+    "two classes": lambda size: two_class_p(size, weighted=False),
+    "two classes, directional PAC": lambda size: two_class_p(size, weighted=False, priors="off", direction=(1, 0)),
+    "two classes, weighted": lambda size: two_class_p(size, weighted=True),
+    "two classes, class among weights": class_among_weights,
+    "enumeration": lambda size: enumeration(size, weighted=False),
+    "enumeration, weighted": lambda size: enumeration(size, weighted=True),
+}

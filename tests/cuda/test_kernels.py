@@ -1,0 +1,92 @@
+"""CUDA kernels: in the simulator, compiled for an H100, and on a card where there is one."""
+
+import os
+import pickle
+import re
+import subprocess
+import sys
+from importlib import import_module, metadata
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from gpucta.errors import UserError
+from gpucta.runtime import Runtime
+from gpucta_kernels.cuda import device
+from tests.cuda.checks import CHECKS
+
+pytestmark = pytest.mark.xdist_group("cuda")
+
+KERNELS = [
+    (f"gpucta_kernels.cuda.{path.stem}", name)
+    for path in sorted(Path(device.__file__).parent.glob("*.py"))
+    for name in re.findall(r"@cuda_kernel\ndef (\w+)", path.read_text(encoding="utf-8"))
+]
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    output = tmp_path_factory.mktemp("simulator") / "results"
+    command = [sys.executable, "-m", "tests.cuda.simulate", output]
+    subprocess.run(command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, cwd=Path(__file__).parents[2], check=True)
+    return pickle.loads(output.read_bytes())
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_the_simulator_agrees_with_the_cpu(simulated, name):
+    on_cpu, on_cuda = simulated[0][name]
+    assert on_cpu
+    assert on_cuda == on_cpu
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", CHECKS)
+def test_a_card_agrees_with_the_cpu(name):
+    if device.problem() or device.SIMULATED:
+        pytest.skip("there is no CUDA card")
+    run = CHECKS[name](30)
+    assert run("cuda") == run("cpu")
+
+
+@pytest.mark.parametrize(("module", "name"), KERNELS)
+def test_it_compiles_for_sm_90_without_spills_local_memory_or_slow_division(simulated, module, name, tmp_path):
+    launches = [arguments for *kernel, arguments in simulated[1] if kernel == [module, name]]
+    assert launches, "no check launches this kernel"
+    pytest.importorskip("numba_cuda")
+    pytest.importorskip("nvidia")
+    from numba.cuda.typing.typeof import typeof
+
+    (assembler,) = (file.locate() for file in metadata.files("nvidia-cuda-nvcc") if file.stem == "ptxas")
+    for signature in {tuple(map(typeof, arguments)) for arguments in launches}:
+        with mock.patch("numba.cuda.dispatcher.get_current_device") as card:
+            card.return_value.compute_capability = (9, 0)
+            ptx, _ = device.cuda.compile_ptx(getattr(import_module(module), name).py_func, signature, cc=(9, 0))
+        (tmp_path / "kernel.ptx").write_text(ptx)
+        command = [assembler, "-v", "-arch=sm_90", "kernel.ptx", "-o", "kernel.cubin"]
+        log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+        assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", log)) == {"0"}, log
+        assert not any(re.search(r"\b(div|rem)\.[su]64", loop) for loop in innermost_loops(ptx))
+
+
+def innermost_loops(ptx):
+    """The text from each label to a branch back to it, where that holds no other such span."""
+    labels = {match[1]: match.start() for match in re.finditer(r"^(\$\w+):", ptx, re.MULTILINE)}
+    branches = [(labels[match[1]], match.start()) for match in re.finditer(r"bra(?:\.uni)?\s+(\$\w+);", ptx)]
+    loops = [(start, stop) for start, stop in branches if start < stop]
+    assert loops
+    return [ptx[a:b] for a, b in loops if not any(a < c and d <= b for c, d in loops)]
+
+
+def test_asking_for_cuda_without_a_card_says_what_is_missing():
+    if device.problem() is None:
+        pytest.skip("there is a CUDA card")
+    with pytest.raises(UserError, match=r"CUDA cannot be used: (the 'cuda' extra|no NVIDIA card|the card did not)"):
+        Runtime("cuda")
+    assert not Runtime("auto").choose_gpu(1e18)
+
+
+def test_auto_starts_a_card_only_once_the_work_repays_it(monkeypatch):
+    monkeypatch.setattr(device, "problem", lambda: None)
+    runtime = Runtime("auto", threads=1)
+    assert [runtime.choose_gpu(steps) for steps in (1e8, 1e12, 1e8, 1e3)] == [False, True, True, False]
