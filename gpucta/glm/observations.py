@@ -1,7 +1,7 @@
 """A Dataset becomes the cells that models are fitted to."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from gpucta.data.columns import Column
 from gpucta.data.dataset import Dataset
 from gpucta.data.filters import MissingCodes
 from gpucta.data.sample import Sample
-from gpucta.data.selection import Selection, make_sample
+from gpucta.data.selection import Say, Selection, make_sample
 from gpucta.errors import UserError
 from gpucta.glm.binning import MOST_UNBINNED, Wishes, make_factor
 from gpucta.glm.cells import Cells
@@ -22,7 +22,7 @@ from gpucta.glm.outcomes import Outcome, read_outcome
 from gpucta.glm.scoring import Yardstick
 from gpucta_kernels.arrays import Flags, Floats
 
-Say = Callable[[str], None]
+_COUNT_NAMES = ("count", "counts", "count(*)", "count_star()", "freq", "frequency", "n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,33 +40,43 @@ def observe(dataset: Dataset, selection: Selection, options: Options, say: Say) 
     if len(set(named)) < len(named):
         raise UserError("One column is named twice as the target or a count.")
     sample = _complete_rows(_sample(dataset, selection, named, say), say)
+    if not options.counts and selection.attributes is None:
+        _refuse_unnamed_count(sample)
     missing = MissingCodes(dataset, selection.missing)
     columns = [_with_numbers(missing.column(place)).take(sample.y.astype(np.int64)) for place in named]
-    blank = np.zeros(len(sample), bool)
+    outcome, known = _known_outcome(columns, len(sample), options, say)
+    if options.is_loglinear:  # A cell whose count is blank still belongs to the table.
+        repeats = np.zeros(len(sample))
+        repeats[known] = outcome.repeats
+        points = _points(sample, repeats, options, say)
+        rows, blanks = points.take(np.flatnonzero(known)), points.take(np.flatnonzero(~known))
+        return _of_table(outcome, rows, _impossible(rows, outcome, options), blanks, say)
+    rows = _points(sample if known.all() else sample.take(np.flatnonzero(known)), outcome.repeats, options, say)
+    return _of_trials(outcome, rows, _impossible(rows, outcome, options), grouped=bool(options.counts))
+
+
+def _known_outcome(columns: list[Column], size: int, options: Options, say: Say) -> tuple[Outcome, Flags]:
+    """The outcome of the rows that have one, and which those are."""
+    known = np.ones(size, bool)
     for column in columns:
-        blank |= column.lacking
-    if blank.all():
-        raise UserError("No row has both its factors and its outcome.", file=dataset.source)
-    if blank.any():
+        known &= ~column.lacking
+    if not known.all():
+        names = " or ".join(column.name for column in columns)
+        if not known.any():
+            raise UserError(f"Every row that has its factors lacks {names}.", file=columns[0].dataset.source)
         fate = "Their cells are left out of the fit" if options.is_loglinear else "They are left out"
-        say(f"{blank.sum():,} rows lack {' or '.join(column.name for column in columns)}. {fate}.")
-        rows = sample.y[~blank].astype(np.int64)
-        columns = [replace(column, values=column.values[~blank], rows=rows) for column in columns]
-    target = columns.pop(0) if options.target is not None else None
-    outcome = read_outcome(target, columns, int((~blank).sum()), options)
-    x = sample.x[:, ~blank] if blank.any() else sample.x
-    repeats = np.zeros(len(sample))
-    repeats[~blank] = outcome.repeats
-    kept, factors = _factors(
-        sample, *((sample.x, repeats) if options.is_loglinear else (x, outcome.repeats)), options, say
-    )
-    points = Points.of_rows(factors, [x[f] for f in kept])[0]
-    impossible = tuple(_pattern(cell, factors) for cell in options.impossible)
-    _check_impossible(points, outcome, impossible)
-    if options.is_loglinear:
-        unknown = Points.of_rows(factors, [sample.x[f, blank] for f in kept])[0]
-        return _of_table(outcome, points, impossible, unknown)
-    return _of_trials(outcome, points, impossible, grouped=bool(options.counts))
+        say(f"{size - known.sum():,} of {size:,} rows lack {names}. {fate}.")
+        columns = [replace(one, values=one.values[known], rows=np.compress(known, one.rows)) for one in columns]
+    target = None if options.target is None else columns.pop(0)
+    return read_outcome(target, columns, int(known.sum()), options, say), known
+
+
+def _refuse_unnamed_count(sample: Sample) -> None:
+    """Taken for a factor, the counts of a table would give a model that looks sound and means nothing."""
+    for variable in sample.attributes:
+        if variable.levels is None and variable.name.casefold() in _COUNT_NAMES:
+            cure = "Name it as the count. If it is a factor after all, list the attributes."
+            raise UserError(f"The column {variable.name} seems to hold the counts of a table.", cure)
 
 
 def _sample(dataset: Dataset, selection: Selection, outcomes: list[int], say: Say) -> Sample:
@@ -106,10 +116,8 @@ def _with_numbers(column: Column) -> Column:
     return column.as_numbers() if column.kind == "text" and column.looks_numeric() else column
 
 
-def _factors(
-    sample: Sample, x: Floats, repeats: Floats, options: Options, say: Say
-) -> tuple[list[int], tuple[Factor, ...]]:
-    """The attributes that vary, by place and as factors."""
+def _points(sample: Sample, repeats: Floats, options: Options, say: Say) -> Points:
+    """The rows, in terms of the attributes that vary."""
     names = [variable.name for variable in sample.attributes]
     wishes = [Wishes(options.bins) for _ in names]
     given = {"edges": options.edges, "levels": options.levels, "merge": options.merge}
@@ -120,14 +128,14 @@ def _factors(
     for f, variable in enumerate(sample.attributes):
         # Each value of a linear factor is a level of a loglinear table: its bins would have no one value.
         most = MAX_LEVELS if options.is_loglinear and wishes[f].linear else MOST_UNBINNED
-        factor = make_factor(variable, x[f], repeats, wishes[f], most)
+        factor = make_factor(variable, sample.x[f], repeats, wishes[f], most)
         if len(factor.labels) > 1:
             factors[f] = factor
         else:
             say(f"{variable.name} is left out, because it has only one level.")
     if not factors:
         raise UserError("There is no factor that varies.", "Name some columns as attributes.")
-    return list(factors), tuple(factors.values())
+    return Points.of_rows(tuple(factors.values()), [sample.x[f] for f in factors])[0]
 
 
 def _pattern(cell: object, factors: Sequence[Factor]) -> Pattern:
@@ -140,17 +148,27 @@ def _pattern(cell: object, factors: Sequence[Factor]) -> Pattern:
     )
 
 
-def _check_impossible(points: Points, outcome: Outcome, impossible: Sequence[Pattern]) -> None:
+def _impossible(points: Points, outcome: Outcome, options: Options) -> tuple[Pattern, ...]:
+    impossible = tuple(_pattern(cell, points.factors) for cell in options.impossible)
     for pattern in impossible:
         if seen := outcome.repeats[points.matching([pattern])].sum():
             cell = ", ".join(f"{points.factors[f].name} = {points.factors[f].labels[level]}" for f, level in pattern)
             raise UserError(f"{cell} is declared impossible, but the data have {seen:,.0f} there.", "Correct either.")
+    return impossible
 
 
-def _of_table(outcome: Outcome, points: Points, impossible: tuple[Pattern, ...], unknown: Points) -> Observations:
+def _of_table(
+    outcome: Outcome, points: Points, impossible: tuple[Pattern, ...], unknown: Points, say: Say
+) -> Observations:
     everything = range(len(points.factors))
     size = listable_size(points.factors)
-    counts = np.bincount(points.places(everything), outcome.y[0], size)
+    places = points.places(everything)
+    counts = np.bincount(places, outcome.y[0], size)
+    if outcome.y.max() > 1 and np.bincount(places).max() > 1:
+        say(
+            f"Rows of one cell were added up. If each is a separate measurement of {outcome.name},"
+            " name that as the target of a Poisson model instead."
+        )
     cells = Cells(Points.of_table(points.factors), counts[None], np.ones(size))
     absent: Flags = cells.points.matching(impossible)
     absent[unknown.places(everything)] = True

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucta.data.coding import code_target
 from gpucta.data.columns import Column
+from gpucta.data.selection import Say
 from gpucta.errors import UserError
 from gpucta.glm.naming import find_levels
 from gpucta.glm.options import FamilyName, Options
@@ -37,14 +38,14 @@ def checked_counts(column: Column, cure: str = "Correct it.") -> Floats:
     return values
 
 
-def read_outcome(target: Column | None, counts: list[Column], rows: int, options: Options) -> Outcome:
+def read_outcome(target: Column | None, counts: list[Column], rows: int, options: Options, say: Say) -> Outcome:
     """The columns lack nothing."""
     numbers = [checked_counts(column) for column in counts]
     repeats = np.sum(numbers, axis=0) if numbers else np.ones(rows)
     if not repeats.any():
         raise UserError("Every count is 0.")
     if target is not None:
-        outcome = _of_target(target, repeats, options.family)
+        outcome = _of_target(target, repeats, options.family, say)
     elif len(counts) > 1:
         if options.family == "poisson":
             raise UserError("A Poisson model has one count.", "Name one, or choose the family logit.")
@@ -65,8 +66,8 @@ def read_outcome(target: Column | None, counts: list[Column], rows: int, options
     )
 
 
-def _of_target(column: Column, repeats: Floats, family: FamilyName | None) -> Outcome:
-    variable, y = code_target(column, "auto" if family is None else "number" if family == "poisson" else "class")
+def _of_target(column: Column, repeats: Floats, family: FamilyName | None, say: Say) -> Outcome:
+    variable, y = code_target(column, "auto" if family is None else "number" if family == "poisson" else "class", say)
     if variable.levels is None:
         cure = "The target must be a class or a count. Turn it into one, or grow a regression tree."
         return Outcome("poisson", column.name, (), (checked_counts(column, cure) * repeats)[None], repeats)

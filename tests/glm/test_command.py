@@ -52,8 +52,10 @@ def test_a_search_is_reported_saved_and_applied(folder, capsys):
 
 def test_options_reach_the_search(folder):
     options = (
-        "--ignore clutter --edges approach_km=2,4 --merge bottom=mud,sand --levels bottom=rock --event no --family probit"
-        " --score bic --search stepwise --beam 2 --force bottom*profile --bar approach_km*bottom --keep 2 --json out.json"
+        "--ignore clutter --edges approach_km=2,4 --merge bottom=mud,sand --levels bottom=rock --event no"
+        " --family probit"
+        " --score bic --search stepwise --beam 2 --force bottom*profile --bar approach_km*bottom"
+        " --keep 2 --json out.json"
     )
     assert main(f"glm sonar.csv --target detected {options}".split()) == 0
     expected = fit(

@@ -68,6 +68,13 @@ def test_an_unlisted_cell_is_empty_but_a_blank_count_is_unknown():
     assert (unlisted.df, column(unlisted.cells(), "expected")[3]) == (1, approx(10))
 
 
+def test_a_count_is_not_silently_taken_for_a_factor():
+    table = grid([2, 2]) | {"Freq": [5, 9, 2, 7]}
+    with pytest.raises(UserError, match="Freq seems to hold the counts"):
+        fit(table, "a")
+    assert list(labels(fit(table, "a", attributes="Freq"))) == ["Freq"]
+
+
 def test_a_target_of_many_whole_numbers_is_a_count():
     assert fit({"a": [0, 1] * 10, "y": list(range(20))}, "y").model.family == "poisson"
 
