@@ -11,14 +11,17 @@ from msgspec.structs import replace
 from gpucta.chaid.bonferroni import Scale, multiplier
 from gpucta.errors import UserError
 from gpucta.runtime import Advance
-from gpucta.tree.grower import Candidate, Grower, evidence_of
-from gpucta.tree.model import Evidence, Split, Tree
-from gpucta.tree.risk import TIE
+from gpucta.tree.grower import Candidate, Grower, evidence_of, ranked, unwatched
+from gpucta.tree.model import Evidence, Split
+from gpucta.tree.reshaping import branch_count
+from gpucta.tree.risk import heaviest
+from gpucta.tree.sequence import Nested, NestedTree
 from gpucta.tree.settings import MAX_CATEGORIES, ChaidSettings
-from gpucta_kernels.arrays import Array, Flags, Floats, Ints
-from gpucta_kernels.cpu.frontier import Frontier, within
+from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
 from gpucta_kernels.cpu.groupings import Bins, Groupings, binned
+from gpucta_kernels.cpu.node_orders import NodeOrders, within
 from gpucta_kernels.merging import F_TEST, F_TEST_AS_SPSS, LIKELIHOOD, PEARSON, Rules
+from gpucta_kernels.risks import TIE
 
 _SLACK = 10 * TIE
 
@@ -27,8 +30,8 @@ class Survey(NamedTuple):
     """Every attribute's best grouping at one node."""
 
     bins: Bins
-    bin_rows: Array  # The row of the sample for each column of `bins`.
-    columns: Ints  # Those of the node's rows.
+    bin_rows: Codes  # The row of the sample for each column of `bins`.
+    columns: Codes  # Those of the node's rows.
     groupings: Groupings
     log_multipliers: Floats
     scores: Floats  # They rise as the adjusted p falls, and keep its relative precision.
@@ -38,10 +41,9 @@ class Survey(NamedTuple):
 class ChaidGrower(Grower[ChaidSettings]):
     method = "chaid"
 
-    def grow(self, rows: Array | None, levels: int, advance: Advance = lambda _: None) -> Tree:
-        rows = np.arange(len(self.sample)) if rows is None else rows
-        nodes = self.loss.nodes(self.loss.of_rows(self.sample, rows))
-        waiting = deque([(0, 0, rows, self.node_of(rows) if self.settings.rebin else None)])
+    def nested(self, rows: Codes, levels: int, floor: float, advance: Advance = unwatched) -> Nested:
+        nodes = [self.loss.endpoint(rows)]
+        waiting = deque([(0, 0, rows, self._own_orders(rows))])
         while waiting:
             place, depth, rows, orders = waiting.popleft()
             found = self._best(rows, orders) if depth < levels and self._open(rows) else None
@@ -49,25 +51,24 @@ class ChaidGrower(Grower[ChaidSettings]):
                 advance(len(rows) / nodes[0].n)
                 continue
             split, evidence, branches = found
-            strata = self.loss.of_rows(self.sample, rows, branches, branches.max() + 1)
-            children = tuple(range(len(nodes), len(nodes) + len(strata.sizes)))
-            fallback = strata.heaviest()
-            nodes[place] = replace(nodes[place], split=split, children=children, fallback=fallback, evidence=evidence)
-            nodes += self.loss.nodes(strata)
-            for branch, child in enumerate(children):
-                taken = branches == branch
+            first = len(nodes)
+            for branch in range(branch_count(split)):
+                taken = np.flatnonzero(branches == branch)
                 below = within(orders, taken, self.runtime.threads) if orders and depth + 1 < levels else None
-                waiting.append((child, depth + 1, rows[taken], below))
-        return self.tree(nodes)
+                waiting.append((len(nodes), depth + 1, rows[taken], below))
+                nodes.append(self.loss.endpoint(waiting[-1][2]))
+            children, fallback = tuple(range(first, len(nodes))), heaviest(nodes[first:])
+            nodes[place] = replace(nodes[place], split=split, children=children, fallback=fallback, evidence=evidence)
+        return NestedTree(self.tree(nodes), self.loss)
 
-    def candidates(self, rows: Array) -> list[Candidate]:
-        survey = self._survey(rows, self.node_of(rows) if self.settings.rebin else None)
-        ranked = [j for j in self.ranked(survey.scores, _SLACK) if survey.splitting[j]]
+    def candidates(self, rows: Codes) -> list[Candidate]:
+        survey = self._survey(rows, self._own_orders(rows))
+        attributes = [j for j in ranked(survey.scores, _SLACK, self.precedence) if survey.splitting[j]]
         return [
-            Candidate(self._split(survey, j)[0], self._evidence(survey, j), self._passes(survey, j)) for j in ranked
+            Candidate(self._split(survey, j)[0], self._evidence(survey, j), self._passes(survey, j)) for j in attributes
         ]
 
-    def evidence(self, rows: Array, split: Split, branches: Array) -> Evidence:
+    def evidence(self, rows: Codes, split: Split, branches: Array) -> Evidence:
         return self.tested(rows, branches)
 
     @property
@@ -76,11 +77,11 @@ class ChaidGrower(Grower[ChaidSettings]):
             return PEARSON if self.settings.test == "pearson" else LIKELIHOOD
         return F_TEST_AS_SPSS if self.settings.like_spss else F_TEST
 
-    def _open(self, rows: Array) -> bool:
+    def _open(self, rows: Codes) -> bool:
         y = self.sample.y[rows]
         return len(rows) >= max(self.settings.min_split, 2 * self.settings.min_leaf) and y.min() < y.max()
 
-    def _best(self, rows: Array, orders: Frontier | None) -> tuple[Split, Evidence, Ints] | None:
+    def _best(self, rows: Codes, orders: NodeOrders | None) -> tuple[Split, Evidence, Ints] | None:
         survey = self._survey(rows, orders)
         tied = np.flatnonzero(survey.scores >= survey.scores.max() - _SLACK).tolist()
         j = tied.pop(int(self.precedence[tied].argmin()) if len(tied) > 1 else 0)
@@ -97,12 +98,12 @@ class ChaidGrower(Grower[ChaidSettings]):
     def _evidence(self, survey: Survey, j: int, tied: tuple[int, ...] = ()) -> Evidence:
         return evidence_of(survey.groupings.tests[j], survey.log_multipliers[j], tied)
 
-    def _survey(self, rows: Array, orders: Frontier | None) -> Survey:
+    def _survey(self, rows: Codes, orders: NodeOrders | None) -> Survey:
         """With the node's own `orders`, the bins are made afresh."""
         if orders is None or orders is self.root:
             bins, bin_rows, columns = self._root_bins, self.root.rows, rows
         else:
-            bins, bin_rows, columns = binned(orders, self._most, self.runtime.threads), rows, np.arange(len(rows))
+            bins, bin_rows, columns = binned(orders, self._most, self.runtime.threads), rows, self.rows[: len(rows)]
         found = self.grouped(bins, columns, rows, self._ordered, self._rules)
         numbers = np.arange(found.owners.shape[1])
         groups = ((found.owners == numbers) & (numbers <= bins.counts[:, None])).sum(axis=1)
@@ -132,8 +133,15 @@ class ChaidGrower(Grower[ChaidSettings]):
             )
         return split, np.array([number_of.get(owner, -1) for owner in owners])
 
-    def _strengths(self) -> Floats:
-        return self._survey(np.arange(len(self.sample)), None).scores
+    def _own_orders(self, rows: Codes) -> NodeOrders | None:
+        """A node needs them only to make its own bins."""
+        if not self.settings.rebin:
+            return None
+        return self.root if len(rows) == len(self.rows) else within(self.root, rows, self.runtime.threads)
+
+    @cached_property
+    def precedence(self) -> Ints:
+        return self.precedence_by(self._survey(self.rows, None).scores, self.rows)
 
     @cached_property
     def _root_bins(self) -> Bins:
@@ -141,7 +149,7 @@ class ChaidGrower(Grower[ChaidSettings]):
 
     @cached_property
     def _ordered(self) -> Flags:
-        return self.root.shelves < 0
+        return np.array([not attribute.categorical for attribute in self.sample.attributes])
 
     @cached_property
     def _most(self) -> Ints:

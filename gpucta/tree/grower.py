@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -15,13 +17,15 @@ from gpucta.tree.model import Evidence, Node, Split, Tree
 from gpucta.tree.risk import Loss
 from gpucta.tree.sequence import Nested
 from gpucta.tree.settings import GrowthSettings
-from gpucta_kernels.arrays import Array, Flags, Floats, Ints
-from gpucta_kernels.cpu.frontier import Frontier, within
+from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
 from gpucta_kernels.cpu.groupings import Bins, Groupings, best_groupings
+from gpucta_kernels.cpu.node_orders import NodeOrders, within
 from gpucta_kernels.cpu.orders import sort_orders
 from gpucta_kernels.merging import F_TEST, PEARSON, Rules
 
 MethodSettings = TypeVar("MethodSettings", bound=GrowthSettings)
+
+KEEP_ALL = -1e200  # As a price, it prunes nothing.
 
 
 class Candidate(Struct, frozen=True):
@@ -32,109 +36,95 @@ class Candidate(Struct, frozen=True):
     admitted: bool = True
 
 
+def unwatched(_: float) -> None:
+    pass
+
+
 class Grower(ABC, Generic[MethodSettings]):
     """Grows trees, or branches, on one sample. `rows` are always ascending row numbers of that sample."""
 
     method: ClassVar[Literal["cart", "chaid"]]
 
-    def __init__(self, sample: Sample, settings: MethodSettings, runtime: Runtime, loss: Loss | None = None) -> None:
+    def __init__(self, sample: Sample, settings: MethodSettings, runtime: Runtime, whole: Self | None = None) -> None:
         self.sample, self.settings, self.runtime = sample, settings, runtime
-        self.loss = loss or Loss(sample, settings)
-        self.floor = -1.0  # A split that saves no more risk than this is pruned away.
+        self.loss: Loss = Loss(sample, settings, whole.loss if whole else None)
+        self.rows: Codes = np.arange(len(sample), dtype=np.int32)
+        self.floor = KEEP_ALL  # A split that saves no more risk than this is pruned away.
 
     @abstractmethod
-    def grow(self, rows: Array | None, levels: int, advance: Advance = lambda _: None) -> Tree:
-        """The unpruned tree of these rows, or of all. The amounts passed to `advance` add up to at most 1."""
+    def nested(self, rows: Codes, levels: int, floor: float, advance: Advance = unwatched) -> Nested:
+        """The subtrees of these rows, at any price down to `floor`. The amounts passed to `advance` add up to 1."""
 
     @abstractmethod
-    def candidates(self, rows: Array) -> list[Candidate]:
+    def candidates(self, rows: Codes) -> list[Candidate]:
         """The best split of each attribute that has one, best first."""
 
     @abstractmethod
-    def evidence(self, rows: Array, split: Split, branches: Array) -> Evidence:
+    def evidence(self, rows: Codes, split: Split, branches: Array) -> Evidence:
         """The figures of a split that was made by hand. `branches` has each row's, or -1."""
 
-    @abstractmethod
-    def _strengths(self) -> Floats:
-        """How good each attribute's best split of the whole sample is; higher is better."""
-
-    def fold(self, training: Flags) -> Self:
+    def fold(self, training: Codes, threads: int) -> Self:
         """The grower of a part of the sample. It keeps the priors, and a floor in proportion to its weight."""
-        part = type(self)(self.sample.take(np.flatnonzero(training)), self.settings, self.runtime, self.loss)
-        part.floor = self.floor * self.share(training)
-        root = within(self.root, training, self.runtime.threads)
-        part.root = root._replace(rows=np.arange(len(root.rows), dtype=np.int32))
+        part = type(self)(self.sample.take(training), self.settings, replace(self.runtime, threads=threads), self)
+        part.floor = self.floor * part.loss.weight / self.loss.weight
+        part.root = within(self.root, training, threads)._replace(rows=part.rows)
         return part
 
-    def nested(self, tree: Tree) -> Nested:
-        return Nested(tree, self.loss)
-
-    def share(self, rows: Flags) -> float:
-        return float(np.average(rows, weights=self.sample.weights))
-
-    @cached_property
-    def root(self) -> Frontier:
-        sample = self.sample
-        orders, lengths = sort_orders(sample.x, np.zeros(len(sample), np.uint8), self.runtime.threads)
-        categorical = np.array([attribute.categorical for attribute in sample.attributes])
-        shelves = np.where(categorical, np.cumsum(categorical) - 1, -1)
-        rows = np.arange(len(sample), dtype=np.int32)
-        return Frontier(orders, lengths.reshape(-1, 1), np.array([0, len(sample)]), rows, shelves)
-
-    def node_of(self, rows: Array | None) -> Frontier:
-        if rows is None or len(rows) == len(self.sample):
-            return self.root
-        kept = np.zeros(len(self.sample), np.bool_)
-        kept[rows] = True
-        return within(self.root, kept, self.runtime.threads)
+    def fold_nested(self, training: Codes, floor: float, threads: int, advance: Advance) -> Nested:
+        """The subtrees of a part of the sample, which owe nothing to the other rows."""
+        part = self.fold(training, threads)
+        return part.nested(part.rows, self.settings.max_depth, floor, advance)
 
     @cached_property
-    def precedence(self) -> Ints:
+    def root(self) -> NodeOrders:
+        orders, lengths = sort_orders(self.sample.x, np.zeros(len(self.rows), np.uint8), self.runtime.threads)
+        return NodeOrders(orders, lengths, self.rows)
+
+    def precedence_by(self, strengths: Floats, rows: Codes) -> Ints:
         """Each attribute's place when splits tie: the stronger at the root, then fewer values, then the name."""
-        attributes = self.sample.attributes
         if self.settings.ties_by_column:
-            return np.arange(len(attributes))
-        strengths = self._strengths()
-        strengths = np.round(strengths / (np.abs(strengths).max() or 1), 9)
-        _, kinds, repeats = np.unique(strengths, return_inverse=True, return_counts=True)
-        values = [self._distinct_values(j) if tied else 0 for j, tied in enumerate((repeats > 1)[kinds].tolist())]
-        keys = list(zip((-strengths).tolist(), values, (attribute.name for attribute in attributes), strict=True))
-        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
-
-    def _distinct_values(self, attribute: int) -> int:
-        return int(np.count_nonzero(self.root.orders[attribute, : self.root.lengths[attribute, 0]] & 1))
-
-    def ranked(self, scores: Floats, slack: float) -> list[int]:
-        """The attributes from the best score to the worst. Those within `slack` go by their precedence."""
-        order = np.argsort(-scores)
-        grades = np.cumsum(np.diff(scores[order], prepend=np.inf) < -slack)
-        return order[np.lexsort((self.precedence[order], grades))].tolist()
+            return np.arange(len(strengths))
+        weaknesses = (strengths * (-1e9 / (np.abs(strengths).max() or 1))).round()
+        order = weaknesses.argsort().tolist()
+        grades = weaknesses.tolist()
+        if tied := {j for pair in pairwise(order) if grades[pair[0]] == grades[pair[1]] for j in pair}:
+            node = self.root if len(rows) == len(self.rows) else within(self.root, rows, 1)
+            values = {j: np.count_nonzero(node.orders[j, : node.lengths[j]] & 1) for j in tied}
+            order.sort(key=lambda j: (grades[j], values.get(j, 0), self.sample.attributes[j].name))
+        return np.array(order).argsort()
 
     @property
     def test(self) -> int:
         return PEARSON if self.sample.classes else F_TEST
 
-    def tested(self, rows: Array, branches: Array) -> Evidence:
+    def tested(self, rows: Codes, branches: Array, log_multiplier: float | None = None) -> Evidence:
         """The test of whether the target differs among the branches, without the rows that have none."""
         rows, branches = rows[branches >= 0], branches[branches >= 0]
-        bins = Bins(branches.astype(np.uint16)[None], np.array([branches.max() + 1]), np.zeros((1, 1), np.int32))
+        bins = Bins(branches.astype(np.uint16)[None], np.array([int(branches.max()) + 1]), np.zeros((1, 1), np.int32))
         unmerged = Rules(self.test, False, 0.0, 1)
-        return evidence_of(self.grouped(bins, np.arange(len(rows)), rows, np.ones(1, np.bool_), unmerged).tests[0])
+        found = self.grouped(bins, self.rows[: len(rows)], rows, np.ones(1, np.bool_), unmerged)
+        return evidence_of(found.tests[0], log_multiplier)
 
-    def grouped(self, bins: Bins, columns: Array, rows: Array, ordered: Flags, rules: Rules) -> Groupings:
+    def grouped(self, bins: Bins, columns: Codes, rows: Codes, ordered: Flags, rules: Rules) -> Groupings:
         """Merge and test the categories of these rows, whose codes are in these columns of `bins`."""
-        sample, y = self.sample, self.sample.y[rows].astype(np.float64)
-        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows] / sample.weights[rows].max()
-        if not sample.classes:
+        y, weights = self.loss.target.y[rows], self.loss.target.weights[rows]
+        if not self.loss.classes:
             y -= y.mean()
-        return best_groupings(bins, columns, y, weights, len(sample.classes), ordered, rules, self.runtime.threads)
+        return best_groupings(bins, columns, y, weights, self.loss.classes, ordered, rules, self.runtime.threads)
 
     def tree(self, nodes: list[Node]) -> Tree:
         sample = self.sample
         return Tree(method=self.method, attributes=sample.attributes, target=sample.target, nodes=tuple(nodes))
 
 
-def evidence_of(test: Floats, log_multiplier: float | None = None, tied: tuple[int, ...] = ()) -> Evidence:
+def ranked(scores: Floats, slack: float, precedence: Ints) -> list[int]:
+    """The attributes from the best score to the worst. Those within `slack` go by their precedence."""
+    order = np.argsort(-scores)
+    grades = np.cumsum(np.diff(scores[order], prepend=np.inf) < -slack)
+    return order[np.lexsort((precedence[order], grades))].tolist()
+
+
+def evidence_of(test: Floats, log_multiplier: float | None, tied: tuple[int, ...] = ()) -> Evidence:
     log_p, statistic, df1, df2 = test.tolist()
     return Evidence(
         p=PValue(math.exp(log_p), "asymptotic"),

@@ -4,7 +4,22 @@ from collections.abc import Container, Mapping
 
 from msgspec.structs import replace
 
-from gpucta.tree.model import Node, Tree
+from gpucta.data.sample import Variable
+from gpucta.tree.model import Node, Split, Tree
+from gpucta.tree.routing import route
+from gpucta_kernels.arrays import Codes, Floats
+
+
+def branch_count(split: Split) -> int:
+    return max(len(split.groups) or len(split.cuts) + 1, (split.missing or 0) + 1)
+
+
+def branches_of(split: Split, values: Floats) -> Codes:
+    """The branch that each value of the split's attribute takes, or -1."""
+    count, blank, variable = branch_count(split), Node(n=0, answer=0), Variable("")
+    root = replace(blank, split=replace(split, attribute=0), children=tuple(range(1, count + 1)))
+    stump = Tree(method="cart", attributes=(variable,), target=variable, nodes=(root, *[blank] * count))
+    return route(stump, values[None]).nodes - 1
 
 
 def as_endpoint(node: Node) -> Node:

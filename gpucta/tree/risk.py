@@ -1,6 +1,6 @@
 """What a node answers, and what its mistakes cost, under priors, costs and weights."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,93 +11,77 @@ from gpucta.errors import UserError
 from gpucta.settings import Label
 from gpucta.tree.model import Node, Tree
 from gpucta.tree.settings import GrowthSettings
-from gpucta_kernels.arrays import Array, Floats, Ints
-
-TIE = 1e-10  # Sums that agree to this share are equal, so that the order of adding decides nothing.
-
-
-class Strata(NamedTuple):
-    """Some nodes, as arrays. A numeric target has one column where classes have one each."""
-
-    sizes: Ints
-    counts: Ints
-    weights: Array
-    answers: Array
-    risks: Floats
-
-    def heaviest(self) -> int:
-        totals = self.weights.sum(axis=1)
-        return int((totals >= totals.max() * (1 - TIE)).argmax())
+from gpucta_kernels.arrays import Array, Codes, Floats, Ints
+from gpucta_kernels.cpu.pruning import summarise_rows
+from gpucta_kernels.risks import TIE, Target
 
 
 class Loss:
-    """Risk is the weighted sum of costs, or of squared errors. Folds and branches share the whole sample's Loss."""
+    """Risk is the weighted sum of costs, or of squared errors."""
 
-    def __init__(self, sample: Sample, settings: GrowthSettings) -> None:
+    def __init__(self, sample: Sample, settings: GrowthSettings, whole: "Loss | None" = None) -> None:
+        """A fold keeps the priors of the `whole` sample."""
         self.classes = len(sample.classes)
-        self._weighted = sample.weights is not None
-        self._has_priors = settings.priors != "data"
-        if self.classes:
-            self._totals = np.bincount(sample.y, sample.weights, self.classes)
-            self._scale = _prior_scale(sample, settings, self._totals)
-            self._costs = self._scale[:, None] * _cost_matrix(sample, settings)
-        elif self._has_priors or settings.costs:
+        self._weighted, self._has_priors = sample.weights is not None, settings.priors != "data"
+        weights = np.ones(len(sample)) if sample.weights is None else sample.weights.copy()
+        self.weight = float(weights.sum())
+        if not 1e-60 < self.weight < 1e60 or np.abs(sample.y).max() > 1e60:
+            raise UserError("The target or the weights are beyond 1e60 or 1e-60.", "Give them in other units.")
+        if not self.classes and (self._has_priors or settings.costs):
             raise UserError(f"Priors and costs need classes, but {sample.target.name} is a number.")
-        elif np.abs(sample.y).max() > 1e60:
-            raise UserError(f"{sample.target.name} has values beyond 1e60.", "Give it in larger units.")
+        self._totals = np.bincount(sample.y, weights, self.classes) if self.classes else np.empty(0)
+        self._scale: Floats = whole._scale if whole else _prior_scale(sample, settings, self._totals)
+        self.target = Target(
+            sample.y.astype(np.float64), weights, self._scale[:, None] * _cost_matrix(sample, settings)
+        )
 
     def class_masses(self) -> Floats:
         """What a unit of weight in each class counts for in an impurity: Breiman's altered priors."""
-        masses = self._costs.sum(axis=1)
-        mean = masses @ self._totals / self._totals.sum()
+        if not self.classes:
+            return np.ones(1)
+        masses = self.target.costs.sum(axis=1)
+        mean = masses @ self._totals / self.weight
         return masses / mean if mean else masses
 
-    def strata(self, y: Array, weights: Floats | None, at: Array, count: int) -> Strata:
-        """Sum rows into `count` nodes. `at` is the node of each."""
-        if not self.classes:
-            sizes = np.bincount(at, minlength=count)
-            totals = sizes if weights is None else np.bincount(at, weights, count)
-            means = np.bincount(at, y if weights is None else y * weights, count) / np.where(sizes, totals, 1)
-            errors = self.errors(y, means[at])
-            risks = np.bincount(at, errors if weights is None else errors * weights, count)
-            return Strata(sizes, sizes[:, None], totals[:, None], means, risks)
-        cells = at * self.classes + y
-        counts = np.bincount(cells, minlength=count * self.classes).reshape(count, -1)
-        totals = counts if weights is None else np.bincount(cells, weights, counts.size).reshape(count, -1)
-        costs = totals @ self._costs
-        risks = costs.min(axis=1)
-        return Strata(counts.sum(axis=1), counts, totals, (costs <= risks[:, None] * (1 + TIE)).argmax(axis=1), risks)
+    def risk(self, rows: Codes) -> float:
+        return self._summary(rows)[3][0]
 
-    def nodes(self, strata: Strata) -> list[Node]:
-        """The strata as endpoints."""
-        blank = [()] * len(strata.sizes)
-        weights = map(tuple, strata.weights.tolist()) if self._weighted else blank
-        common = strata.sizes.tolist(), strata.answers.tolist(), weights
+    def endpoint(self, rows: Codes) -> Node:
+        return self.endpoints(*self._summary(rows))[0]
+
+    def _summary(self, rows: Codes) -> tuple[Ints, Floats, list[float], list[float]]:
+        counts, weights = np.empty((1, self.classes or 1), np.int64), np.empty((1, self.classes or 1))
+        answer, risk = summarise_rows(self.target, rows, counts[0], weights[0])
+        return counts, weights, [answer], [risk]
+
+    def endpoints(self, counts: Ints, weights: Floats, answers: list[float], risks: list[float]) -> list[Node]:
+        """`counts` and `weights` have a line for each node, and a column for each class or one for a number."""
+        blank = [()] * len(answers)
+        totals = map(tuple, weights.tolist()) if self._weighted else blank
         if not self.classes:
-            rows = zip(*common, strata.risks.tolist(), strict=True)
-            return [Node(n=n, answer=mean, weights=w, squared_error=error) for n, mean, w, error in rows]
+            rows = zip(counts.tolist(), answers, totals, risks, strict=True)
+            return [Node(n=n, answer=mean, weights=w, squared_error=risk) for [n], mean, w, risk in rows]
         chances = blank
         if self._has_priors:
-            scaled = strata.weights * self._scale
+            scaled = weights * self._scale
             chances = list(map(tuple, (scaled / np.maximum(scaled.sum(axis=1, keepdims=True), 1e-300)).tolist()))
         return [
-            Node(n=n, answer=answer, weights=w, counts=tuple(counts), probabilities=p)
-            for n, answer, w, counts, p in zip(*common, strata.counts.tolist(), chances, strict=True)
+            Node(n=sum(each), answer=int(answer), weights=w, counts=tuple(each), probabilities=p)
+            for each, answer, w, p in zip(counts.tolist(), answers, totals, chances, strict=True)
         ]
-
-    def of_rows(self, sample: Sample, rows: Array, at: Array | None = None, count: int = 1) -> Strata:
-        weights = None if sample.weights is None else sample.weights[rows]
-        return self.strata(sample.y[rows], weights, np.zeros(len(rows), np.intp) if at is None else at, count)
 
     def risks(self, tree: Tree) -> Floats:
         """The risk that each node would have as an endpoint."""
         if not self.classes:
             return np.array([node.squared_error for node in tree.nodes], np.float64)
-        return (np.array([node.weights or node.counts for node in tree.nodes]) @ self._costs).min(axis=1)
+        return (np.array([node.weights or node.counts for node in tree.nodes]) @ self.target.costs).min(axis=1)
 
-    def errors(self, y: Array, answers: Array) -> Floats:
-        """The loss of each answer, before its row's weight."""
-        return self._costs[y, answers] if self.classes else (y - answers) ** 2
+
+def heaviest(nodes: Sequence[Node]) -> int:
+    """The branch for rows that a split cannot place."""
+    totals = [sum(node.weights) or node.n for node in nodes]
+    least = max(totals) * (1 - TIE)
+    return next(branch for branch, total in enumerate(totals) if total >= least)
 
 
 def _prior_scale(sample: Sample, settings: GrowthSettings, totals: Array) -> Floats:

@@ -15,14 +15,17 @@ from gpucta.oda.performance import Confusion, Performance
 from gpucta.runtime import Advance
 from gpucta.tree.grower import Grower
 from gpucta.tree.model import Tree
-from gpucta.tree.risk import TIE
-from gpucta.tree.sequence import typical_prices
+from gpucta.tree.sequence import Nested, typical_prices
 from gpucta.tree.settings import CartSettings, ChaidSettings, Pruning
 from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.cpu.threads import spread
+from gpucta_kernels.risks import TIE
 
 MAX_OBSERVED_CELLS = 500_000_000  # Frequencies are written out as rows.
+_FEWEST_CELLS_FOR_THREADS = 50_000
+_MOST_CELLS_FOR_ONE_THREAD = 5_000_000
 
-Grow = Callable[[Grower[Any], Advance], Tree]
+Regrow = Callable[[Grower[Any], Advance], Nested]
 
 
 class Step(Struct, frozen=True):
@@ -99,67 +102,71 @@ def observations(sample: Sample, frequencies: bool) -> tuple[Sample, Array | sli
     return replace(sample, weights=weights, repeats=None).take(rows), rows
 
 
-def grow_whole(grower: Grower[Any], advance: Advance) -> Tree:
-    return grower.grow(None, grower.settings.max_depth, advance)
+def select(grower: Grower[Any], folds: Array | None = None, regrow: Regrow | None = None) -> GrownTree:
+    """`folds` fixes the fold of each row; otherwise they are dealt as the settings say.
 
-
-def select(grower: Grower[Any], folds: Array | None = None, grow: Grow = grow_whole) -> GrownTree:
-    """`folds` fixes the fold of each row; otherwise they are dealt as the settings say."""
-    started = time.perf_counter()
-    sample, settings = grower.sample, grower.settings
-    tests = _test_rows(grower, folds)
-    with grower.runtime.progress.task("Growing trees", 1 + len(tests)) as advance:
-        nested = grower.nested(grow(grower, advance))
-        prices = nested.steps(grower.floor)
-        validated = _cross_validate(grower, tests, typical_prices(prices), grow, advance) if tests else None
-    unit = nested.risks[0] or 1.0
-    sizes = nested.summed(np.ones(len(nested.risks)), prices)
-    splits = len(nested.prices) - np.searchsorted(np.sort(nested.prices), prices + TIE * unit, side="right")
-    columns = [np.where(prices < 0, 0, prices / unit), splits, sizes.round().astype(int)]
-    columns += [
-        np.maximum(nested.summed(nested.risks, prices), 0) / unit,
-        *(() if validated is None else validated / unit),
-    ]
+    `regrow` takes the place of plain growth, on the whole sample and in each fold.
+    """
+    started, settings = time.perf_counter(), grower.settings
+    folds, count = _numbered_folds(grower, folds)
+    with grower.runtime.progress.task("Growing trees", 1 + count) as advance:
+        whole = (
+            regrow(grower, advance) if regrow else grower.nested(grower.rows, settings.max_depth, grower.floor, advance)
+        )
+        prices = whole.steps(grower.floor)
+        validated = _cross_validate(grower, folds, count, typical_prices(prices), regrow, advance) if count else ()
+    unit = whole.risks[0] or 1.0
+    splits, endpoints, risks = whole.figures(prices)
+    columns = np.maximum(prices, 0) / unit, splits, endpoints, *(figure / unit for figure in (risks, *validated))
     steps = tuple(map(Step, *(column.tolist() for column in columns)))
-    weight = len(sample) if sample.weights is None else sample.weights.sum()
-    root_risk = float(nested.risks[0] / weight)
-    chosen = TreeSequence(steps, root_risk, len(tests), 0).best(settings.prune)
+    root_risk = float(whole.risks[0] / grower.loss.weight)
+    chosen = TreeSequence(steps, root_risk, count, 0).best(settings.prune)
     return GrownTree(
         settings=settings,
-        tree=nested.at(prices[chosen]),
-        weight_name=sample.weight_name,
-        sequence=TreeSequence(steps, root_risk, len(tests), chosen),
+        tree=whole.at(prices[chosen]),
+        weight_name=grower.sample.weight_name,
+        sequence=TreeSequence(steps, root_risk, count, chosen),
         seconds=time.perf_counter() - started,
     )
 
 
-def _test_rows(grower: Grower[Any], folds: Array | None) -> list[Array]:
+def _numbered_folds(grower: Grower[Any], folds: Array | None) -> tuple[Array, int]:
+    """The fold of each row, from 0, and how many there are. A tiny sample gets as many as it can fill."""
     sample = grower.sample
     if folds is None:
         units = len(sample) if sample.groups is None else len(np.unique(sample.groups))
         count = min(grower.settings.folds, units)
-        if count < 2:
-            return []
-        folds = make_folds(sample, count, grower.settings.seed)
-    _, folds, sizes = np.unique(folds, return_inverse=True, return_counts=True)
-    if len(folds) != len(sample) or len(sizes) < 2:
+        return (make_folds(sample, count, grower.settings.seed), count) if count > 1 else (np.empty(0), 0)
+    names, folds = np.unique(folds, return_inverse=True)
+    if len(folds) != len(sample) or len(names) < 2:
         raise UserError("Fixed folds must give each row one of at least 2 folds.")
-    return np.split(np.argsort(folds, kind="stable"), np.cumsum(sizes)[:-1])
+    return folds, len(names)
 
 
-def _cross_validate(grower: Grower[Any], tests: list[Array], prices: Floats, grow: Grow, advance: Advance) -> Floats:
+def _cross_validate(
+    grower: Grower[Any], folds: Array, count: int, prices: Floats, regrow: Regrow | None, advance: Advance
+) -> tuple[Floats, Floats]:
     """The risk of held-out rows at each price, and its standard error."""
-    sample = grower.sample
-    sums = np.zeros((3, len(prices)))
-    for test in tests:
-        training = np.ones(len(sample), np.bool_)
-        training[test] = False
-        nested = grower.nested(grow(grower.fold(training), advance))
-        sums += nested.held_out(sample.take(test), prices * grower.share(training), grower.runtime.threads)
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-    mean = sums[0] / weights.sum()
-    variance = sums[2] - 2 * mean * sums[1] + mean * mean * (weights @ weights)
-    return np.array([np.maximum(sums[0], 0), np.sqrt(np.maximum(variance, 0))])
+    sample, loss, threads = grower.sample, grower.loss, grower.runtime.threads
+    weights = loss.target.weights
+    # A thread for each fold is the faster way, but a large fold would hold up an interrupt and multiply the memory.
+    across = threads if _FEWEST_CELLS_FOR_THREADS < sample.x.size < _MOST_CELLS_FOR_ONE_THREAD else 1
+    inner = threads if across == 1 else 1
+
+    def held_out(fold: int) -> Floats:
+        held = folds == fold
+        training, test = grower.rows[~held], grower.rows[held]
+        scaled = prices * (1 - weights[test].sum() / loss.weight)
+        if regrow:
+            nested = regrow(grower.fold(training, inner), advance)
+        else:
+            nested = grower.fold_nested(training, float(scaled[-1]), inner, advance)
+        return nested.held_out(sample.x, loss.target, test, scaled)
+
+    losses, crossed, squared = np.sum(list(spread(held_out, range(count), across)), axis=0)
+    mean = losses / loss.weight
+    variance = squared - 2 * mean * crossed + mean * mean * (weights @ weights)
+    return np.maximum(losses, 0), np.sqrt(np.maximum(variance, 0))
 
 
 def _first_within(risks: list[float], limit: float) -> int:

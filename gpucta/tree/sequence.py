@@ -1,103 +1,84 @@
 """The cost-complexity sequence of a tree (Breiman et al. 1984), and the loss of new rows along it."""
 
-import heapq
-import math
-from functools import cached_property
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from gpucta.data.sample import Sample
 from gpucta.tree.model import Tree
 from gpucta.tree.reshaping import keeping, parents
-from gpucta.tree.risk import TIE, Loss
+from gpucta.tree.risk import Loss
 from gpucta.tree.routing import route
-from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.arrays import Codes, Flags, Floats, Ints
+from gpucta_kernels.cpu.pruning import add_losses, split_prices
+from gpucta_kernels.risks import TIE, Target
 
 
-class Nested:
+class Nested(ABC):
     """A tree, and for each node the price of an endpoint at which its split stops paying.
 
     At a price, the best subtree keeps the splits whose own price is higher. Prices never rise on the way down.
-    A split made by hand, and each above it, has an infinite price; an endpoint has minus infinity.
+    A fixed split, and each above it, has an infinite price; an endpoint has minus infinity.
     """
 
-    def __init__(self, tree: Tree, loss: Loss, exact: bool = True) -> None:
-        self.tree, self._loss = tree, loss
-        self.risks = loss.risks(tree)
-        self._slack = TIE * self.risks[0]
-        self._parents = np.array(parents(tree))
-        self.prices = np.array(_prices(tree, self.risks.tolist(), exact))
-        self.prices[np.abs(self.prices) <= self._slack] = 0
+    def __init__(self, parents: Ints, risks: Floats, answers: Floats, fixed: Flags, exact: bool) -> None:
+        self._parents, self.risks, self._answers = parents, risks, answers
+        self._slack = TIE * risks[0]
+        self.prices = split_prices(parents, risks, fixed, exact)
+
+    @abstractmethod
+    def _subtree(self, splits: Flags) -> Tree: ...
+
+    @abstractmethod
+    def _endpoints(self, x: Floats, rows: Codes) -> Codes: ...
 
     def at(self, price: float) -> Tree:
-        return keeping(self.tree, set(np.flatnonzero(self.prices > price + self._slack).tolist()))
+        return self._subtree(self.prices > price + self._slack)
 
     def steps(self, floor: float) -> Floats:
         """The lowest price at which each subtree is the best, from the smallest to the one at `floor`."""
-        prices = np.sort(self.prices[np.isfinite(self.prices) & (self.prices > floor + self._slack)])[::-1]
-        return np.append(prices[np.diff(prices, prepend=np.inf) < -self._slack], floor)
+        steps = [np.inf]
+        for price in sorted(set(self.prices[self.prices > floor + self._slack].tolist()), reverse=True):
+            if price < steps[-1] - self._slack:
+                steps.append(price if price > self._slack else 0.0)
+        return np.array([*steps[1:], floor])
 
-    def summed(self, amounts: Array, prices: Floats) -> Floats:
-        """For each of these falling prices, the sum over the endpoints of its subtree. Each node has an amount."""
-        splits_from = np.searchsorted(-(prices + self._slack), -self.prices, side="right")
-        exists_from = np.where(self._parents < 0, 0, splits_from[self._parents])
-        size = len(prices) + 1
-        return np.cumsum(np.bincount(exists_from, amounts, size) - np.bincount(splits_from, amounts, size))[:-1]
+    def figures(self, prices: Floats) -> tuple[Ints, Ints, Floats]:
+        """The splits, the endpoints and the risk of the subtree at each of these falling prices."""
+        splits_from, size = self._splits_from(prices), len(prices) + 1
+        exists_from = splits_from[self._parents]
+        exists_from[0] = 0
+        splits, nodes = (np.bincount(step, minlength=size).cumsum()[:-1] for step in (splits_from, exists_from))
+        changes = np.bincount(exists_from, self.risks, size) - np.bincount(splits_from, self.risks, size)
+        return splits, nodes - splits, np.maximum(changes.cumsum()[:-1], 0)
 
-    def held_out(self, sample: Sample, prices: Floats, threads: int) -> Floats:
-        """At each price, the sums of w e, w² e and w² e² over the sample, where a row has weight w and loss e."""
-        sums = np.zeros((3, len(self.risks)))
-        at, y = route(self.tree, sample.x, threads).nodes, sample.y
-        weights = np.ones(len(y)) if sample.weights is None else sample.weights
-        while len(at):
-            losses = self._loss.errors(y, self._answers[at]) * weights
-            for total, amounts in zip(sums, (losses, losses * weights, losses * losses), strict=True):
-                total += np.bincount(at, amounts, len(total))
-            below_root = at > 0
-            at, y, weights = self._parents[at[below_root]], y[below_root], weights[below_root]
-        return np.array([self.summed(total, prices) for total in sums])
+    def held_out(self, x: Floats, target: Target, rows: Codes, prices: Floats) -> Floats:
+        """At each price, the sums of w e, w² e and w² e² over these rows, where a row has weight w and loss e."""
+        changes, ends = np.zeros((3, len(prices) + 1)), self._endpoints(x, rows)
+        add_losses(target, rows, ends, self._parents, self._answers, self._splits_from(prices), changes)
+        return changes.cumsum(axis=1)[:, :-1]
 
-    @cached_property
-    def _answers(self) -> Array:
-        return np.array([node.answer for node in self.tree.nodes])
+    def _splits_from(self, prices: Floats) -> Ints:
+        """For each node, the first of the prices at which it is split."""
+        return (-self._slack - prices).searchsorted(-self.prices, side="right")
+
+
+class NestedTree(Nested):
+    """The sequence of any Tree. Its splits that were made by hand are fixed."""
+
+    def __init__(self, tree: Tree, loss: Loss) -> None:
+        self._tree = tree
+        answers = np.array([node.answer for node in tree.nodes], np.float64)
+        fixed = np.array([node.manual for node in tree.nodes])
+        super().__init__(np.array(parents(tree), np.int64), loss.risks(tree), answers, fixed, exact=True)
+
+    def _subtree(self, splits: Flags) -> Tree:
+        return keeping(self._tree, set(np.flatnonzero(splits).tolist()))
+
+    def _endpoints(self, x: Floats, rows: Codes) -> Codes:
+        return route(self._tree, x.take(rows, axis=1)).nodes
 
 
 def typical_prices(steps: Floats) -> Floats:
     """The price that stands for each subtree in a fold: the geometric middle of those at which it is the best."""
     middles = np.sqrt(steps[:-1]) * np.sqrt(np.maximum(steps[1:], 0))
     return np.concatenate([[1e300], np.where(steps[1:] < 0, steps[1:], middles)])
-
-
-def _prices(tree: Tree, risks: list[float], exact: bool) -> list[float]:
-    """Weakest-link pruning in one pass up and one down.
-
-    A split must pay together with the splits below it that are dearer than itself, since they fall when
-    it does. So from the endpoints up, each absorbs them, dearest first, and the rest wait in a heap.
-    Unless `exact`, the rest are forgotten, which can price a split too low.
-    """
-    prices = [-math.inf] * len(risks)
-    heaps: dict[int, list[tuple[float, float, int]]] = {}
-    for place in reversed(range(len(risks))):
-        node = tree.nodes[place]
-        if not node.children:
-            continue
-        heap: list[tuple[float, float, int]] = []
-        saved, added, fixed = risks[place], len(node.children) - 1, node.manual
-        for child in node.children:
-            saved -= risks[child]
-            fixed |= prices[child] == math.inf
-            if other := heaps.pop(child, None):
-                heap, other = (heap, other) if len(heap) > len(other) else (other, heap)
-                for entry in other:
-                    heapq.heappush(heap, entry)
-        while heap and -heap[0][0] > saved / added:
-            _, more_saved, more_added = heapq.heappop(heap)
-            saved, added = saved + more_saved, added + more_added
-        if not exact:
-            heap.clear()
-        heapq.heappush(heap, (-saved / added, saved, added))
-        heaps[place], prices[place] = heap, math.inf if fixed else saved / added
-    for place, node in enumerate(tree.nodes):
-        for child in node.children:
-            prices[child] = min(prices[child], prices[place])
-    return prices

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucta_kernels.arrays import Codes, Floats, Words
+from gpucta_kernels.arrays import Array, Codes, Floats, Words
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.orders import is_fresh, row_of
 
@@ -18,7 +18,7 @@ _LIGHTEST_SIDE = 1e-12  # A lighter share of the mass is lost in rounding.
 
 
 class Response(NamedTuple):
-    """The target of each row of a frontier."""
+    """The target of each row of a node."""
 
     slots: Codes
     loads: Floats  # (rows, 2): the amount and the mass, side by side so that one fetch brings both.
@@ -81,32 +81,46 @@ def gain_of(response: Response, left: Floats, total: Floats, least: int) -> floa
     return sides - _purity(whole, total[width], entropy, logs)
 
 
+@inlined
+def first_reaching(values: Array, bar: float) -> int:
+    """A minimum over all places, which vectorises where an early exit would not."""
+    first = len(values)
+    for i in range(len(values)):
+        first = min(first, i if values[i] >= bar else len(values))
+    return first
+
+
 @shared
-def best_cut_of_one_slot(order: Words, loads: Floats, total: Floats, least: int, slack: float) -> tuple[float, int]:
+def best_cut_of_one_slot(order: Words, loads: Floats, least: int, slack: float, sums: Floats) -> tuple[float, int]:
     """The gain of the best cut and the entries before it. Gains within `slack` tie, and the lowest cut wins."""
-    mass = total[1]
-    mean = total[0] / mass
-    excess = left = best = 0.0
-    place, bar = 0, slack / mass
-    for i in range(len(order) - least):
+    total = mass = 0.0
+    for i in range(len(order)):
         row = row_of(order[i])
-        excess += loads[row, 0] - mean * loads[row, 1]
-        left += loads[row, 1]
-        # Multiplying out keeps the division off the path that nearly every row takes.
-        better = excess * excess > bar * left * (mass - left)
-        if better and is_fresh(order[i + 1]) and i + 1 >= least and _both_weigh(left, mass):
-            best, place = excess * excess * mass / (left * (mass - left)), i + 1
-            bar = (best + slack) / mass
-    return best, place
+        total += loads[row, 0]
+        mass += loads[row, 1]
+        sums[0, i], sums[1, i] = total, mass
+    gains, masses, entries = sums[0, least - 1 : len(order) - least], sums[1, least - 1 :], order[least:]
+    mean, top = total / mass, 0
+    for i in range(len(gains)):
+        excess, spread = gains[i] - mean * masses[i], masses[i] * (mass - masses[i])
+        sound = is_fresh(entries[i]) & (spread > _LIGHTEST_SIDE * mass * mass)
+        gains[i] = gain = excess * excess * mass / spread if sound else 0.0
+        top = max(top, np.float64(gain).view(np.int64))  # The bits order as the gains do, and their maximum vectorises.
+    best = float(np.int64(top).view(np.float64))
+    return (best, least + first_reaching(gains, best - slack)) if best > slack else (0.0, 0)
 
 
 @shared
 def best_cut(
-    order: Words, response: Response, total: Floats, least: int, slack: float, left: Floats
+    order: Words, response: Response, least: int, slack: float, total: Floats, left: Floats
 ) -> tuple[float, int]:
     """As above for several slots. A row changes one slot, so each step renews one term on each side."""
-    entropy, logs, mass = response.entropy, response.logs, total[response.width]
+    entropy, logs, mass = response.entropy, response.logs, 0.0
+    clear(total)
     clear(left)
+    for entry in order:
+        total[response.slots[row_of(entry)]] += response.loads[row_of(entry), 0]
+        mass += response.loads[row_of(entry), 0]
     first = second = passed = best = 0.0
     for slot in range(response.width):
         second += _term(total[slot], entropy, logs)
@@ -136,7 +150,29 @@ class Subsets(NamedTuple):
 
 
 @shared
-def best_subset(count: int, response: Response, total: Floats, least: int, slack: float, room: Subsets) -> float:
+def best_grouping(
+    order: Words, response: Response, least: int, slack: float, total: Floats, room: Subsets, ways: Codes
+) -> tuple[float, int]:
+    """The gain, and the number of categories. `ways` gets one row of each << 2 | its side; the first has side 0."""
+    count = 0
+    for i in range(len(order)):
+        row = row_of(order[i])
+        if i == 0 or is_fresh(order[i]):
+            clear(room.tallies[count])
+            ways[count] = np.int32(row) << 2
+            count += 1
+        add_row(response, row, room.tallies[count - 1])
+    clear(total)
+    for category in range(count):
+        _add_tally(total, room.tallies[category], 1.0)
+    gain = _best_subset(count, response, total, least, slack, room)
+    for category in range(count):
+        ways[category] |= room.sides[category] != room.sides[0]
+    return gain, count
+
+
+@shared
+def _best_subset(count: int, response: Response, total: Floats, least: int, slack: float, room: Subsets) -> float:
     """The gain of the best split of `count` categories into two sets."""
     if response.width > 2 and count <= MAX_SEARCHED_CATEGORIES:
         return _best_of_all_subsets(count, response, total, least, slack, room)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import shared
+from gpucta_kernels.risks import TIE
 from gpucta_kernels.tails import log_chi_square_tail, log_f_tail
 
 # Groups of one row each leave F no degrees of freedom. F_TEST then finds no difference, and SPSS a certain one.
@@ -16,7 +17,6 @@ PEARSON, LIKELIHOOD, F_TEST, F_TEST_AS_SPSS = range(4)
 WEIGHT, SQUARED_WEIGHT, ROWS = -3, -2, -1
 CERTAIN = -1e300  # The log p of groups that differ and have no spread.
 _UNTESTED = 1.0
-_TIE = 1e-10
 
 Test = tuple[float, float, float, float]  # The log p, the statistic, and two degrees of freedom.
 
@@ -168,7 +168,7 @@ def _merge_small(state: Merging, categories: int, count: int, ordered: bool, flo
 
 @shared
 def _above(log_p: float, other: float) -> bool:
-    return log_p > other + _TIE * (1 + abs(log_p))
+    return log_p > other + TIE * (1 + abs(log_p))
 
 
 @shared

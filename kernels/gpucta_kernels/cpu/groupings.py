@@ -7,7 +7,7 @@ from numpy import int32
 
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints, Words
 from gpucta_kernels.compiling import kernel
-from gpucta_kernels.cpu.frontier import Frontier, over_attributes
+from gpucta_kernels.cpu.node_orders import NodeOrders, over_attributes
 from gpucta_kernels.merging import F_TEST, ROWS, SQUARED_WEIGHT, WEIGHT, Merging, Rules, merge_categories
 from gpucta_kernels.orders import is_fresh, row_of
 
@@ -28,7 +28,7 @@ class Groupings(NamedTuple):
     tests: Floats  # (attributes, 4): the log p, the statistic, and two degrees of freedom.
 
 
-def binned(node: Frontier, most: Ints, threads: int) -> Bins:
+def binned(node: NodeOrders, most: Ints, threads: int) -> Bins:
     """An attribute with up to `most` values keeps them. Others are cut into that many bins, by midrank."""
     attributes, rows = len(most), len(node.rows)
     tops = np.zeros((attributes, most.max()), int32)
@@ -38,7 +38,7 @@ def binned(node: Frontier, most: Ints, threads: int) -> Bins:
 
 
 def best_groupings(
-    bins: Bins, rows: Ints, y: Floats, weights: Floats, classes: int, ordered: Flags, rules: Rules, threads: int
+    bins: Bins, rows: Codes, y: Floats, weights: Floats, classes: int, ordered: Flags, rules: Rules, threads: int
 ) -> Groupings:
     """`rows` are columns of `bins.codes`. `y` and `weights` have an entry for each of them."""
     attributes, size = len(ordered), int(bins.counts.max()) + 1
@@ -56,7 +56,7 @@ def best_groupings(
 @kernel
 def _bin(orders: Words, lengths: Ints, most: Ints, first: int, stop: int, bins: Bins) -> None:
     for j in range(first, stop):
-        order, codes = orders[j, : lengths[j, 0]], bins.codes[j]
+        order, codes = orders[j, : lengths[j]], bins.codes[j]
         distinct = 0
         for entry in order:
             distinct += is_fresh(entry)
@@ -77,7 +77,7 @@ def _bin(orders: Words, lengths: Ints, most: Ints, first: int, stop: int, bins: 
 @kernel
 def _group(
     bins: Bins,
-    rows: Ints,
+    rows: Codes,
     y: Floats,
     weights: Floats,
     ordered: Flags,
