@@ -10,7 +10,7 @@ from gpucta.cta.forest import Forest
 from gpucta.oda.two_class import LEVEL_SLACK
 from gpucta.runtime import Runtime
 from gpucta_kernels.arrays import Floats, Ints
-from gpucta_kernels.cpu.pruning import kept_splits, prune_trees
+from gpucta_kernels.cpu.combinations import kept_splits, prune_trees
 from gpucta_kernels.two_class.pruning import CLASSIFIED, EMPTY, NODES, SCORE, UNDECIDED, Splits
 
 _ROUNDING = 1e-9  # A bound adds the same terms as a score, but in another order.
@@ -89,7 +89,7 @@ class Pruner:
         while len(undecided := np.flatnonzero(verdicts[:, SCORE] == UNDECIDED)):
             prune = prune_trees
             if self.runtime.choose_gpu(_STEPS_PER_NODE * self.most_nodes * (len(undecided) - 1)):
-                from gpucta_kernels.cuda.pruning import prune_trees as prune
+                from gpucta_kernels.cuda.combinations import prune_trees as prune
             verdicts[undecided] = prune(tops[undecided], self.splits, self.rules, self.most_nodes, self.runtime.threads)
             wanted = np.flatnonzero(self.splits.wanted)
             self.examiner.complete(self.forest, wanted)
