@@ -12,7 +12,7 @@ from gpucta.settings import Label
 from gpucta.tree.model import Node, Tree
 from gpucta.tree.settings import GrowthSettings
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints
-from gpucta_kernels.cpu.pruning import summarise_rows
+from gpucta_kernels.cpu.cost_complexity import summarise_rows
 from gpucta_kernels.risks import TIE, Target
 
 

@@ -9,7 +9,7 @@ from gpucta.tree.reshaping import keeping, parents
 from gpucta.tree.risk import Loss
 from gpucta.tree.routing import route
 from gpucta_kernels.arrays import Codes, Flags, Floats, Ints
-from gpucta_kernels.cpu.pruning import add_losses, split_prices
+from gpucta_kernels.cpu.cost_complexity import add_losses, split_prices
 from gpucta_kernels.risks import TIE, Target
 
 
