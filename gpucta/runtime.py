@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +48,7 @@ class Runtime:
     progress: Progress = field(default_factory=Progress)
     executor: Executor | None = None  # A cluster, for coarse blocks of work.
     checkpoint: Path | None = None  # A folder, with a file for each analysis.
+    workers: int = 1  # How many tasks the executor runs at once.
     used_gpu: bool = field(default=False, init=False)
     _steps: float = field(default=0, init=False)
 
@@ -77,6 +79,12 @@ class Runtime:
 
             return f"cuda ({card_name()})"
         return f"cpu ({self.threads} thread{'s' * (self.threads > 1)})"
+
+
+@cache
+def worker_runtime(device: Device) -> Runtime:
+    """For a task on a cluster. A process keeps one, so that many small tasks can together repay starting its GPU."""
+    return Runtime(device, threads=1)
 
 
 def _gpu_problem() -> str | None:

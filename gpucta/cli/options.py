@@ -15,6 +15,12 @@ Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress and no re
 Checkpoint = Annotated[
     Path | None, Option("--checkpoint", metavar="FOLDER", help="Keep finished work here, and resume from it.")
 ]
+Cluster = Annotated[
+    str | None,
+    Option(
+        "--cluster", metavar="local|ADDRESS", help="Spread the work over a new Dask cluster here, or a running one."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -24,14 +30,18 @@ class Machine:
     quiet: Quiet = False
 
     @contextmanager
-    def runtime(self, checkpoint: Path | None = None) -> Iterator[Runtime]:
+    def runtime(self, checkpoint: Path | None = None, cluster: str | None = None) -> Iterator[Runtime]:
         """A Runtime that draws progress bars, and says when a first run has to compile."""
+        from gpucta.cluster import on_cluster
         from gpucta_kernels.compiling import announcing_compilation
 
         progress = progress_for(self.quiet)
         threads = available_threads() if self.threads is None else self.threads
         runtime = Runtime(self.device, threads, progress, checkpoint=checkpoint)
-        with announcing_compilation(lambda: progress.say("Compiling kernels for this machine. Later runs skip this.")):
+        with (
+            announcing_compilation(lambda: progress.say("Compiling kernels for this machine. Later runs skip this.")),
+            on_cluster(runtime, cluster) as runtime,
+        ):
             yield runtime
 
 

@@ -11,7 +11,7 @@ from gpucta.cta.forest import Forest
 from gpucta.cta.growth import Grower
 from gpucta.cta.problem import Problem
 from gpucta.cta.pruning import Choice, Pruner
-from gpucta.runtime import Advance, Device, Runtime
+from gpucta.runtime import Advance, Device, Runtime, worker_runtime
 from gpucta_kernels.arrays import Ints
 from gpucta_kernels.two_class.pruning import EMPTY
 
@@ -106,5 +106,5 @@ class Searcher:
 
 
 def _search_root(problem: Problem, device: Device, min_denom: int, root: Forest) -> Found:
-    searcher = Searcher(problem, Runtime(device, threads=1))
+    searcher = Searcher(problem, worker_runtime(device))
     return searcher.take_in(root, min_denom, Found.nothing(searcher.grower.stem()), lambda _: None)

@@ -1,0 +1,146 @@
+"""A Dask cluster as the executor of a Runtime. Dask schedules the work, and repeats that of a lost worker."""
+
+import logging
+import pickle
+import pkgutil
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import gpucta
+from gpucta.errors import UserError, needing_extra
+from gpucta.runtime import Runtime
+
+CONNECT_SECONDS = 5
+# The scheduler holds each task's data until it is done, so past this the next tasks wait here.
+_BYTES_IN_FLIGHT = 1 << 28
+_CURE = "Install the same gpucta here, on the scheduler and on every worker."
+
+
+@contextmanager
+def on_cluster(runtime: Runtime, cluster: Any) -> Iterator[Runtime]:
+    """The runtime, with a cluster: "local", a scheduler's address, or a Client, which is left open. None adds none."""
+    if cluster is None:
+        yield runtime
+        return
+    with needing_extra("cluster", "A cluster"):
+        import distributed
+    with ExitStack() as stack:
+        if cluster == "local":
+            with runtime.progress.task("Starting workers", None):
+                client = stack.enter_context(_connect(stack.enter_context(_local_cluster(runtime.threads))))
+        elif isinstance(cluster, str):
+            client = stack.enter_context(_connect(cluster))
+        elif isinstance(cluster, distributed.Client):
+            client = cluster
+        else:
+            raise UserError(f"{cluster!r} is not a cluster.", "Give 'local', a scheduler's address, or a Dask Client.")
+        workers = _ready_threads(client, runtime)
+        yield replace(runtime, executor=DaskExecutor(client, workers), workers=workers)
+
+
+class DaskExecutor(Executor):
+    """Only `map` is offered. Unlike Dask's own, it sends the function, and the sample bound to it, once."""
+
+    def __init__(self, client: Any, workers: int) -> None:
+        self._client, self._workers = client, workers
+
+    def map(self, fn: Callable[..., Any], *iterables: Iterable[Any], **_: Any) -> Iterator[Any]:
+        from cloudpickle import dumps
+
+        # Scattered data would be lost with their worker. The result of a task is made again.
+        function = self._submit(0, bytes, dumps(fn))
+        pending: deque[tuple[Any, int]] = deque()
+        in_flight = 0
+        try:
+            for place, arguments in enumerate(map(dumps, zip(*iterables, strict=False))):
+                pending.append((self._submit(-place, _call, gpucta.__version__, function, arguments), len(arguments)))
+                in_flight += len(arguments)
+                while in_flight > _BYTES_IN_FLIGHT and len(pending) > 2 * self._workers:
+                    yield _result(pending[0][0])
+                    in_flight -= pending.popleft()[1]
+            while pending:
+                yield _result(pending[0][0])
+                pending.popleft()
+        finally:
+            for future, _size in pending:
+                future.release()
+
+    def _submit(self, priority: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(function, *arguments, pure=False, priority=priority)
+
+
+def _call(version: str, function: bytes, arguments: bytes) -> bytes:
+    """Tasks travel as bytes, so Dask neither looks into them nor lets two share an array that one changes."""
+    try:
+        if version != gpucta.__version__:  # A worker may join after the job has begun.
+            raise UserError(f"A worker has gpucta {gpucta.__version__}, but this is gpucta {version}.", _CURE)
+        return pickle.dumps(pickle.loads(function)(*pickle.loads(arguments)))
+    except UserError as error:  # Raised here, it would be logged with a traceback.
+        return pickle.dumps(error)
+
+
+def _result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        result = pickle.loads(future.result())
+    except KilledWorker:
+        raise UserError("One task ended every worker that tried it.", "Give the workers more memory.") from None
+    except (CancelledError, OSError) as error:
+        problem = (
+            f"The cluster failed: {str(error).strip().splitlines()[0].rstrip('.') if str(error) else 'cancelled'}."
+        )
+        raise UserError(problem, "Run again. With a checkpoint, finished work is kept.") from None
+    if isinstance(result, UserError):
+        raise result
+    return result
+
+
+def _local_cluster(processes: int) -> Any:
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=processes,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",  # Even without a dashboard, the scheduler serves a page of its health.
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=0,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _connect(address: Any) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        cure = "Check that it is running, and give 'local' or an address such as tcp://node1:8786."
+        raise UserError(f"No Dask scheduler can be reached at {address}.", cure) from error
+
+
+def _ready_threads(client: Any, runtime: Runtime) -> int:
+    """Wait for a first worker, check every version, and count the tasks that can run at once."""
+    if not client.nthreads():
+        runtime.progress.say("The scheduler has no workers yet. Waiting for one.")
+        client.wait_for_workers(1)
+    # This asks through the standard library alone, so that a process without gpucta can answer.
+    versions = client.run(pkgutil.resolve_name, "gpucta:__version__", on_error="return")
+    processes = {f"The worker {address}": version for address, version in versions.items()}
+    try:
+        processes["The scheduler"] = client.run_on_scheduler(pkgutil.resolve_name, "gpucta:__version__")
+    except ImportError as error:
+        processes["The scheduler"] = error
+    for process, version in processes.items():
+        if version != gpucta.__version__:
+            found = f"has gpucta {version}" if isinstance(version, str) else f"cannot import gpucta ({version})"
+            raise UserError(f"{process} {found}, but this is gpucta {gpucta.__version__}.", _CURE)
+    return max(sum(client.nthreads().values()), 1)
