@@ -56,9 +56,8 @@ def main():
         print(f"| {noise.__name__.replace('_', ' ')} noise, {tables:,} tables | {share:.1%} | {verdict} |", flush=True)
     print(f"| ordered noise, classic, 100 tables | {false_trees(ordered, 100, 'classic') / 100:.1%} | |")
     for method in ("guarded", "classic"):
-        print(
-            f"| root taken by a 90% missing attribute, {method}, 200 tables | {displacements(200, method) / 200:.1%} | |"
-        )
+        share = displacements(200, method) / 200
+        print(f"| root taken by a 90% missing attribute, {method}, 200 tables | {share:.1%} | |")
 
 
 if __name__ == "__main__":

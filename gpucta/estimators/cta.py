@@ -8,7 +8,6 @@ from sklearn.utils import Tags
 from gpucta.cta.analysis import fit_cta
 from gpucta.cta.result import CTAResult
 from gpucta.data.sample import Sample
-from gpucta.errors import UserError
 from gpucta.estimators.base import TreeClassifier
 from gpucta.estimators.parameters import settings_of
 from gpucta.runtime import Device
@@ -94,20 +93,12 @@ class CTAClassifier(TreeClassifier):
         return tags
 
     def _analyse(self, sample: Sample) -> CTAResult:
-        if self.method not in ("guarded", "classic"):
-            raise UserError(f"There is no method {self.method!r}.", "Choose 'guarded' or 'classic'.")
-        sampling = {name: value for name in ("iterations", "stop") if (value := getattr(self, name)) is not None}
-        settings = settings_of(
-            **{name: getattr(self, name) for name in _SETTINGS},
-            guarded=self.method == "guarded",
-            mcarlo=sampling or None,
-            force=list(dict(self.force or {}).items()),
-            seed=self._seed(),
-        )
+        forced = list(dict(self.force or {}).items())
+        settings = settings_of(self, _SETTINGS, force=forced, seed=self._seed())
         return fit_cta(sample, settings, self._runtime())
 
 
 _SETTINGS = (
-    *("priors", "prune", "prune_priors", "cutoff", "enumerate", "min_obs", "min_denom", "max_level", "loo"),
-    *("exact", "use_fisher", "direction", "skip"),
+    *("prune", "prune_priors", "cutoff", "enumerate", "min_obs", "min_denom", "max_level"),
+    *("use_fisher", "skip"),
 )

@@ -1,5 +1,6 @@
 """What can be done with a result, whether it was just fitted or has been loaded. This needs no scikit-learn."""
 
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ class Fitted:
         self.order = np.argsort(labels)  # scikit-learn sorts classes; an ordered target keeps its own order in a tree.
         self.classes = labels[self.order] if classes is None else classes
         self.labels = self.classes[np.argsort(self.order)]
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(nodes, classes), with the classes sorted."""
+        return np.ascontiguousarray(self.predictor.probabilities[:, self.order])
 
 
 class Reporting:
@@ -139,7 +145,7 @@ class ClassVerbs(Verbs):
         fitted = self._fitted()
         if not len(fitted.classes):
             raise UserError("This model predicts a number, so it has no probabilities.", "Use predict.")
-        return fitted.predictor.probabilities[:, fitted.order].take(self.apply(X), axis=0)
+        return fitted.probabilities.take(self.apply(X), axis=0)
 
 
 class Model(ClassVerbs):

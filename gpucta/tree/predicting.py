@@ -25,9 +25,14 @@ class Predictor:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self._names = tuple(variable.name for variable in tree.attributes)
 
     def nodes(self, dataset: Dataset, threads: int = 1, missing: Sequence[MissingCode] = ()) -> Codes:
         """The place of the node that each row reaches. Columns are found by name, and only those in use."""
+        if dataset.names == self._names and not missing:
+            matrix = dataset.matrix
+            if matrix is not None and matrix.shape[1] == len(self._names) and self.reads_directly(matrix):
+                return self.matrix_nodes(matrix, threads)
         variables = [self.tree.attributes[j] for j in self._used]
         return self._narrow_router.nodes(recode(dataset, variables, missing), threads)
 

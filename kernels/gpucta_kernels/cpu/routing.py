@@ -7,11 +7,12 @@ most the cut, `steps[s, 1]` if it is above, and `steps[s, 2]` if it is missing. 
 import numpy as np
 from numpy import uint64
 
-from gpucta_kernels.arrays import Array, Codes, Floats
+from gpucta_kernels.arrays import Array, Codes, Floats, Words
 from gpucta_kernels.compiling import kernel
 from gpucta_kernels.cpu.threads import spread
 
-_LANES = 128
+_LANES = 256
+_WIDEST_WARMED = 128
 _PIECE_ROWS = 1 << 16
 
 
@@ -24,7 +25,8 @@ def route(x: Array, steps: Codes, cuts: Floats, threads: int) -> Codes:
     ends = np.empty(rows, np.int32)
 
     def work(first: int) -> None:
-        _route(cells, *strides, steps, cuts, first, ends[first : first + _PIECE_ROWS], np.empty(_LANES, np.uint32))
+        lanes = np.empty((2, _LANES), np.uint32)
+        _route(cells, *strides, steps, cuts, first, ends[first : first + _PIECE_ROWS], lanes, np.empty(_LANES))
 
     list(spread(work, range(0, rows, _PIECE_ROWS), threads))
     return ends
@@ -32,25 +34,36 @@ def route(x: Array, steps: Codes, cuts: Floats, threads: int) -> Codes:
 
 @kernel
 def _route(
-    cells: Array, across: int, down: int, steps: Codes, cuts: Floats, first: int, ends: Codes, moving: Array
-) -> None:
-    # A row's path is a chain of guesses that the processor gets wrong. So a block of rows takes one
-    # step each in turn, with no branch, and those that have ended drop out of the list.
-    for start in range(0, len(ends), len(moving)):
-        count = min(len(moving), len(ends) - start)
+    cells: Array,
+    across: int,
+    down: int,
+    steps: Codes,
+    cuts: Floats,
+    first: int,
+    ends: Codes,
+    lanes: Words,
+    values: Floats,
+) -> float:
+    """The number returned means nothing. It only keeps the compiler from dropping the reads that warm the cache."""
+    rows, at, warmed = lanes[0], lanes[1], 0.0
+    for start in range(0, len(ends), _LANES):
+        count = min(_LANES, len(ends) - start)
         for lane in range(count):
-            moving[lane] = start + lane
-            ends[uint64(start + lane)] = 0
+            rows[lane], at[lane] = start + lane, 0
+        if 1 < down <= _WIDEST_WARMED:  # Memory gives whole short rows, in order, faster than scattered cells.
+            for cell in range((first + start) * down, (first + start + count) * down, 8):
+                warmed += cells[uint64(cell)]
+        # One row's path is a chain of guesses that the processor gets wrong. So the rows of a block take
+        # one step each in turn, with no branch, and those that have ended drop out of the lanes.
         while count:
+            for lane in range(count):
+                values[lane] = cells[uint64(steps[at[lane], 3] * across + (first + np.int64(rows[lane])) * down)]
             kept = 0
             for lane in range(count):
-                row = moving[lane]
-                step = uint64(ends[row])
-                value = cells[uint64(steps[step, 3] * across + (first + np.int64(row)) * down)]
+                row, step, value = rows[lane], at[lane], values[lane]
                 following = steps[step, uint64(np.int64(value > cuts[step]) + 2 * np.int64(value != value))]
-                ends[row] = following
-                moving[uint64(kept)] = row
+                ends[row] = ~following
+                rows[uint64(kept)], at[uint64(kept)] = row, max(following, 0)
                 kept += following >= 0
             count = kept
-    for row in range(len(ends)):
-        ends[row] = ~ends[row]
+    return warmed
