@@ -33,7 +33,7 @@ def write_example(name: str, folder: Path) -> list[Path]:
 
 def loan_data() -> str:
     """300 mortgages, of which the 30 riskiest default. The risk lies in VAR1 to VAR3, VAR11 and VAR12."""
-    draw = _Draws(seed=1)
+    draw = _Draws(seed=2)
     loans, risks = [], []
     for _ in range(300):
         score, debt, years = round(draw.normal(690, 55)), round(draw.normal(32, 8), 1), draw.whole(0, 20)

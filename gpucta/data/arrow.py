@@ -16,6 +16,12 @@ def holds_numbers(cells: Cells) -> bool:
     return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or pa.types.is_null(cells.type))
 
 
+def holds_nothing(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray):
+        return bool(np.isnan(cells[:1]).all() and np.isnan(cells).all())
+    return bool(cells.null_count == len(cells))
+
+
 def holds_text(cells: Cells) -> bool:
     return not isinstance(cells, np.ndarray) and cells.type in (pa.string(), pa.large_string(), pa.string_view())
 
@@ -37,6 +43,11 @@ def floats(cells: Cells, out: Floats | None = None) -> Floats:
         if chunk.null_count:
             part[~_bits(chunk, 0)] = np.nan
     return out
+
+
+def holds_line_break(cells: Cells) -> bool:
+    texts = [chunk.buffers()[2] for chunk in cells.chunks] if cells.type == pa.string() else []
+    return any(text is not None and b"\n" in text.to_pybytes() for text in texts)
 
 
 def text_cells(texts: Sequence[str | None]) -> Cells:

@@ -1,12 +1,14 @@
 """What a column is taken for: numbers, categories, an ordered scale, or nothing that can be analysed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from gpucta.data.arrow import holds_numbers
+from gpucta.data.arrow import holds_nothing, holds_numbers
 from gpucta.data.columns import Column
 from gpucta.data.dataset import Dataset
 from gpucta.data.sample import Variable
@@ -34,13 +36,13 @@ def code_column(column: Column, role: Role, say: Callable[[str], None]) -> tuple
         problem = f"{column.name} is text, which has no order of its own."
         raise UserError(problem, "Number its steps, or make it an ordered categorical.", file=column.dataset.source)
     categorical = role == "categorical" or (role == "auto" and column.kind != "ordinal")
-    if column.kind == "text":
-        _remark_on_case(column, say)
-    variable = Variable(column.name, categorical, tuple((column := _with_levels(column)).levels))
-    return variable, column.values
+    column = _with_levels(column if role == "categorical" else _in_one_case(column, say))
+    return Variable(column.name, categorical, tuple(column.levels)), column.values
 
 
-def code_target(column: Column, kind: Literal["class", "number", "auto"]) -> tuple[Variable, Array]:
+def code_target(
+    column: Column, kind: Literal["class", "number", "auto"], say: Callable[[str], None] = lambda _: None
+) -> tuple[Variable, Array]:
     """The classes and each row's index among them, or the values of a numeric target."""
     if kind == "number":
         column = column.as_numbers()
@@ -52,13 +54,15 @@ def code_target(column: Column, kind: Literal["class", "number", "auto"]) -> tup
     if kind == "number" or (kind == "auto" and column.kind == "number" and _is_measurement(column.values)):
         return Variable(column.name), column.values
     ordinal = column.kind == "ordinal"
-    column = _with_levels(column)
+    column = _with_levels(_in_one_case(column, say))
     return Variable(column.name, not ordinal, tuple(column.levels)), column.values.astype(np.int32)
 
 
 def unfit_reason(dataset: Dataset, place: int, read: Callable[[str], Column]) -> str | None:
     """Why a column that the user did not name should be no attribute, or None."""
     name = dataset.names[place]
+    if holds_nothing(dataset.columns[place]):
+        return "it is empty"
     named_so = _IDENTIFIER_NAME.search(name) is not None
     if holds_numbers(dataset.columns[place]) and place > 0 and not named_so:
         return None
@@ -112,9 +116,19 @@ def _is_measurement(values: Floats) -> bool:
     return bool((values != np.floor(values)).any()) or len(np.unique(values)) > MOST_NUMERIC_CLASSES
 
 
-def _remark_on_case(column: Column, say: Callable[[str], None]) -> None:
-    spellings: dict[str, str] = {}
-    for level, count in zip(map(str, column.levels), column.counts().tolist(), strict=True):
-        if count and (other := spellings.setdefault(level.casefold(), level)) != level:
-            say(f"{column.name} has both {other!r} and {level!r}. They count as different categories.")
-            return
+def _in_one_case(column: Column, say: Callable[[str], None]) -> Column:
+    """In a file, Male, male and MALE are one word typed three ways. Aa, aa and AA may well be three genotypes."""
+    if column.kind != "text" or column.dataset.source is None:
+        return column
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for count, level in sorted(zip((-column.counts()).tolist(), map(str, column.levels), strict=True)):
+        if count and level not in spellings[level.casefold()]:
+            spellings[level.casefold()].append(level)
+    commonest = {}
+    for word, typed in spellings.items():
+        if len(typed) > 1:
+            ways = (word, word.upper(), word.title(), word.capitalize())
+            same = (len(word) > 2 or word == "no") and all(each in ways for each in typed)
+            commonest.update(dict.fromkeys(typed * same, typed[0]))
+            say(f"In {column.name}, {' and '.join(map(repr, typed))} are taken as {'one' if same else 'different'}.")
+    return replace(column, levels=[commonest.get(str(level), level) for level in column.levels])

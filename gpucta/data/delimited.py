@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from gpucta.data.arrow import holds_line_break
 from gpucta.data.dataset import Dataset
 from gpucta.data.headers import HEAD_ROWS, Header, Record, find_header
 from gpucta.data.source import Source
@@ -92,6 +93,8 @@ class _DelimitedFile:
         )
 
     def dataset(self, table: Any) -> Dataset:
+        if holds_line_break(table.columns[-1]):
+            self._refuse_swallowed_rows(table.columns[-1])
         remarks = self.header.remarks
         if not self.encoding.startswith("utf"):
             remarks += (f"The text was read as {self.encoding}.",)
@@ -114,6 +117,16 @@ class _DelimitedFile:
                 cure = "Complete or remove it. Text that holds the delimiter needs quotes."
                 raise UserError(problem, cure, line=wrong.line) from None
             raise
+
+    def _refuse_swallowed_rows(self, last_column: Any) -> None:
+        """A quotation mark left open in the last column makes one field of the rows below, and breaks no rule."""
+
+        def swallows(text: str | None) -> bool:
+            inner = (text or "").split("\n")[1:-1]
+            return bool(inner) and all(line.count(self.delimiter) >= len(self.header.names) - 1 > 0 for line in inner)
+
+        if any(map(swallows, last_column.to_pylist())):
+            raise _unclosed(next((row.line for row in self._rows() if swallows(row.cells[-1])), None))
 
     def _rows(self) -> Iterator[Record]:
         """The records that Arrow takes for rows."""
@@ -147,7 +160,7 @@ def _dialect(lines: list[str], stated_delimiter: str | None) -> tuple[str, str]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        dialect = Detector().detect("".join(lines), delimiters=_DELIMITERS)
+        dialect = Detector().detect("".join(lines).replace("\0", ""), delimiters=_DELIMITERS)
     if dialect is None:
         raise UserError("The delimiter of this table is not clear.", "Give it with --delimiter.")
     return dialect.delimiter or ",", "'" if dialect.quotechar == "'" else '"'
@@ -161,7 +174,11 @@ def _records(lines: Iterator[str], delimiter: str, quote: str) -> Iterator[Recor
             yield Record(line, cells)
             line = reader.line_num + 1
     except csv.Error:
-        raise UserError("A field of this row does not end.", "Close its quotation mark.", line=line) from None
+        raise _unclosed(line) from None
+
+
+def _unclosed(line: int | None) -> UserError:
+    return UserError("A field of this row does not end.", "Close its quotation mark.", line=line)
 
 
 def _decimal(body: list[Record], delimiter: str) -> str | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -52,9 +53,11 @@ def as_cells(vector: Any) -> Cells:
 def cells_of(values: Sequence[Any]) -> Cells:
     """A column of Python objects: numbers if all are, dates or booleans if all are, and otherwise text."""
     kinds = set(map(type, values)) - {type(None)}
-    if all(issubclass(kind, Real) and kind is not bool for kind in kinds):
-        return np.array(values, dtype=np.float64)
-    if str not in kinds:
+    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in kinds):
+        numbers = np.array(values, dtype=np.float64)
+        if kinds != {int} or not (np.abs(numbers) >= 2**53).any():  # Long identifiers must keep their digits.
+            return numbers
+    elif str not in kinds:
         try:
             return as_cells(pa.array(values, from_pandas=True))
         except (pa.ArrowException, OverflowError):

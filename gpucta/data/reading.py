@@ -18,10 +18,20 @@ from gpucta.data.text import read_text
 from gpucta.errors import UserError, located
 
 # Each format has a module, with the functions read_FORMAT and stream_FORMAT. Any other suffix is delimited text.
-_MODULES = {"delimited": "delimited", "parquet": "columnar", "arrow": "columnar"}
+_MODULES = {
+    "delimited": "delimited",
+    "parquet": "columnar",
+    "arrow": "columnar",
+    "workbook": "workbooks",
+    "statistical": "statistical",
+    "sql": "databases",
+}
 _FORMATS = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"), "statistical"),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db"), "sql"),
 }
 
 
@@ -75,7 +85,9 @@ def read_counts(source: Source, rows: int, columns: int) -> Dataset:
 
 
 def format_of(source: Source) -> str:
-    return "sql" if source.path is None else _FORMATS.get(source.path.suffix.lower(), "delimited")
+    if source.path is None or "://" in str(source.location):
+        return "sql"
+    return _FORMATS.get(source.path.suffix.lower(), "delimited")
 
 
 @contextmanager

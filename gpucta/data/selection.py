@@ -41,10 +41,10 @@ class Selection:
 def make_sample(dataset: Dataset, selection: Selection, say: Say = lambda _: None) -> Sample:
     """`say` hears of whatever was decided for the user, such as a column that is left out."""
     rows = _Rows(dataset, selection, say)
-    target, y = code_target(rows.column(selection.target), selection.target_kind)
+    target, y = code_target(rows.column(selection.target), selection.target_kind, say)
     group = groups = None
     if selection.group is not None:
-        group, groups = code_target(rows.column(selection.group), "class")
+        group, groups = code_target(rows.column(selection.group), "class", say)
     attributes, x = _attributes(rows, selection, say)
     target = _with_codes(target, rows)
     return Sample(attributes, x, target, y, *rows.weights(), group, groups, rows.repeats, rows.dropped(attributes))

@@ -29,7 +29,8 @@ class Source:
     @property
     def path(self) -> Path | None:
         """The file, unless this is a database on a server."""
-        return None if "://" in str(self.location) else Path(self.location)
+        location = str(self.location).removeprefix("sqlite:///")
+        return None if "://" in location else Path(location)
 
     @property
     def name(self) -> str:

@@ -36,7 +36,7 @@ class Files:
         self._read = lru_cache(maxsize=2)(self._read_afresh)
 
     def source(self, opened: Opened) -> Source:
-        if opened.source.path is None:
+        if "://" in str(opened.source.location):
             return opened.source
         return replace(opened.source, location=find_input(str(opened.source.location), self.program.parent, self._say))
 

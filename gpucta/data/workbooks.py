@@ -1,0 +1,67 @@
+"""Excel and OpenDocument spreadsheets."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gpucta.data.dataset import Cells, Dataset, listing
+from gpucta.data.frames import cells_of
+from gpucta.data.headers import HEAD_ROWS, Record, find_header
+from gpucta.data.source import Source
+from gpucta.data.words import MISSING_WORDS, tidy
+from gpucta.errors import UserError, needing_extra
+
+_MISSING = frozenset(MISSING_WORDS)
+
+
+def read_workbook(path: Path, source: Source) -> Dataset:
+    rows, remarks = _sheet(path, source.sheet)
+    head = rows[: (source.header_line or 0) + HEAD_ROWS]
+    records = [Record(line, list(map(_shown, row))) for line, row in enumerate(head, 1)]
+    header = find_header(records, source.header_line)
+    if (first_line := header.first_line) is None:
+        raise UserError("There is a header, but no row of data.")
+    columns = dict(zip(header.names, zip(*rows[first_line - 1 :], strict=True), strict=True))
+    for name in (header.names[place] for place in header.nameless):
+        if all(cell == "" for cell in columns[name]):
+            del columns[name]
+    return Dataset(
+        tuple(columns),
+        list(map(_cells, columns.values())),
+        line_of=lambda row: first_line + row,
+        decimal=source.decimal,
+        remarks=(*remarks, *header.remarks),
+    )
+
+
+def stream_workbook(path: Path, source: Source) -> Iterator[Dataset]:
+    """A sheet has at most a million rows, and the library reads them at once."""
+    yield read_workbook(path, source)
+
+
+def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
+    """The rows of the sheet that is named, or else of the first that is visible and has a table."""
+    with needing_extra("excel", "Reading a workbook"):
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            names = [each.name for each in book.sheets_metadata if wanted or each.visible == SheetVisibleEnum.Visible]
+            fitting = (name for name in names if wanted is None or name.casefold() == wanted.casefold())
+            for sheet in map(book.get_sheet_by_name, fitting):
+                if wanted or min(sheet.height, sheet.width) > 1 or len(names) == 1:
+                    chosen = f"The sheet {sheet.name} was read, of {listing(names)}. Choose with --sheet."
+                    return sheet.to_python(skip_empty_area=False), [chosen] * (wanted is None and len(names) > 1)
+    except CalamineError as error:
+        cure = "Check that it is whole, that it has no password, and that its suffix fits its format."
+        raise UserError(f"It cannot be read as a workbook: {error}.", cure) from None
+    problem = f"There is no sheet {wanted!r}." if wanted else "No sheet holds a table."
+    raise UserError(problem, f"The sheets are {listing(names)}.")
+
+
+def _shown(cell: Any) -> str:
+    return str(tidy(cell) if isinstance(cell, float) else cell)
+
+
+def _cells(column: Sequence[Any]) -> Cells:
+    return cells_of([None if cell in _MISSING else cell for cell in column])
