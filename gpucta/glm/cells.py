@@ -63,6 +63,14 @@ class Cells:
         return _ranks(keys) if size > 4 * len(self) + 4096 else (keys, size)
 
 
+def even_sample(shares: Floats, most: int) -> tuple[Ints, Floats]:
+    """At most so many places, and their shares. Steps of the golden ratio fall in with no period of the sorted cells."""
+    if len(shares) <= most:
+        return np.arange(len(shares)), shares
+    marks = np.sort(np.arange(1, most + 1) * (math.sqrt(5) - 1) / 2 % 1)
+    return np.searchsorted(np.cumsum(shares)[:-1], marks, side="right"), np.full(most, 1 / most)
+
+
 def _ranks(values: Floats | Ints) -> tuple[Ints, int]:
     distinct, ranks = np.unique(values, return_inverse=True)
     return ranks, len(distinct)

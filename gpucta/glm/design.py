@@ -25,16 +25,18 @@ class Layout:
 
     def __init__(self, factors: Sequence[Factor], model: Model) -> None:
         self.terms = sorted(model, key=reading_order)
-        self.widths, self.size = [1], 1
+        widths, size = [1], 1
+        factor_widths = [factor.width for factor in factors]
         slots = {f: slot for slot, f in enumerate(f for f, factor in enumerate(factors) if factor.line)}
         places, plan = {0: 0}, [0] * 5
         for term in self.terms[1:]:
             last = term.bit_length() - 1
-            parent, width = places[term ^ 1 << last], factors[last].width
-            plan += parent, last, slots.get(last, -1), width, self.size
-            places[term] = len(places)
-            self.widths.append(self.widths[parent] * width)
-            self.size += self.widths[-1]
+            parent, width = places[term ^ 1 << last], factor_widths[last]
+            plan += parent, last, slots.get(last, -1), width, size
+            places[term] = len(widths)
+            widths.append(widths[parent] * width)
+            size += widths[-1]
+        self.widths, self.size = widths, size
         self.plan = np.array(plan, np.int64).reshape(-1, 5)
 
     def columns(self, terms: Model) -> Flags:

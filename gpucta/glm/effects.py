@@ -10,13 +10,13 @@ from functools import cache
 
 import numpy as np
 
-from gpucta.glm.cells import Cells
+from gpucta.glm.cells import Cells, even_sample
 from gpucta.glm.fitter import Fitter
 from gpucta.glm.predictor import Predictor
 from gpucta.glm.result import Curve, Influence, Numbers, Series
 from gpucta.glm.terms import term_of
 from gpucta.settings import Label
-from gpucta_kernels.arrays import Floats, Ints
+from gpucta_kernels.arrays import Floats
 
 MOST_POINTS = 1 << 19  # For one profile. Past this, the other factors are averaged over an even sample.
 MOST_CURVES = 4
@@ -102,20 +102,12 @@ class Effects:
         others = self._fitter.margin(term_of(self._predictor.used) & ~term_of(chosen))
         shape = others.points.shape(chosen)
         weights = others.y[0] if self._model.loglinear else others.n
-        places, weights = _even_sample(weights / weights.sum(), max(MOST_POINTS // math.prod(shape), 16))
+        places, weights = even_sample(weights / weights.sum(), max(MOST_POINTS // math.prod(shape), 16))
         levels = np.indices((*shape, len(places))).reshape(len(shape) + 1, -1)
         points = others.points.take(places[levels[-1]])
         for f, row in zip(chosen, levels, strict=False):
             points.set_levels(f, row)
         return self._predictor.means(points).reshape(-1, *shape, len(places)), weights
-
-
-def _even_sample(shares: Floats, most: int) -> tuple[Ints, Floats]:
-    """Places and their shares. Steps of the golden ratio fall in with no period of the sorted cells."""
-    if len(shares) <= most:
-        return np.arange(len(shares)), shares
-    marks = np.sort(np.arange(1, most + 1) * (math.sqrt(5) - 1) / 2 % 1)
-    return np.searchsorted(np.cumsum(shares)[:-1], marks, side="right"), np.full(most, 1 / most)
 
 
 def _numbers(values: Floats) -> Numbers:

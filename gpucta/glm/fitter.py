@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucta.glm.cells import Cells
+from gpucta.glm.cells import Cells, even_sample
 from gpucta.glm.design import Design, Layout, dependent_columns
 from gpucta.glm.factors import parameters_of
 from gpucta.glm.families import Family, Poisson
@@ -70,7 +70,7 @@ class Fitter:
         aliased = self.aliased(model, design)
         height = self._scaled(tops) if isinstance(self.family, Poisson) else None
         if height is None:
-            height = self.solve(model, design, aliased).log_likelihood
+            height = self.solve(model, design, aliased, rough=True).log_likelihood
         return Fit(height, len(aliased) - int(np.count_nonzero(aliased)))
 
     def design(self, model: Model) -> tuple[Design, Cells]:
@@ -80,17 +80,17 @@ class Fitter:
 
     def aliased(self, model: Model, design: Design) -> Flags:
         """The coefficients whose columns depend on earlier ones."""
-        if not self.most_aliased(span(model)):
+        if not self.most_aliased(span(model)) or self._few_cells_suffice(model, design):
             return np.zeros(self.predictors * design.size, bool)
         return np.concatenate([dependent_columns(design.unit_gram())] * self.predictors)
 
-    def solve(self, model: Model, design: Design, aliased: Flags) -> Solution:
+    def solve(self, model: Model, design: Design, aliased: Flags, rough: bool = False) -> Solution:
         """Newton's method, from the best recent solution of a model within this one."""
         start = self.cold_start(design)
         if within := [solution for solution in self._solutions if solution.model <= model]:
             nearest = max(within, key=lambda solution: solution.log_likelihood)
             start[:, design.layout.columns(nearest.model)] = nearest.coefficients
-        height, coefficients = maximise(design, self.margin(span(model)), self.family, start, aliased)
+        height, coefficients = maximise(design, self.margin(span(model)), self.family, start, aliased, rough=rough)
         self._solutions.append(Solution(height, model, coefficients))
         return self._solutions[-1]
 
@@ -112,6 +112,14 @@ class Fitter:
         self._margins.move_to_end(mask)
         return self._margins[mask]
 
+    def _few_cells_suffice(self, model: Model, design: Design) -> bool:
+        """Whether a large table has a small part in which no column is aliased."""
+        cells, few = self.margin(span(model)), 40 * design.size
+        if len(cells) < 4 * few:
+            return False
+        points = cells.points.take(even_sample(np.full(len(cells), 1 / len(cells)), few)[0])
+        return not dependent_columns(Design(design.layout, points).unit_gram()).any()
+
     def _saturated(self, mask: int) -> float:
         cells = self.margin(mask)
         return self.family.saturated(cells.y, cells.n)
@@ -129,7 +137,7 @@ class Fitter:
             if height is None:
                 model = closure(core)
                 design, _ = self.design(model)
-                height = self.solve(model, design, self.aliased(model, design)).log_likelihood
+                height = self.solve(model, design, self.aliased(model, design), rough=True).log_likelihood
             self._cycles[key] = height
         return self._cycles[key]
 

@@ -12,25 +12,35 @@ from gpucta_kernels.cpu.cholesky import solve
 TOLERANCE = 1e-8  # In log-likelihood.
 ROUNDING = 1e-14  # Of a log-likelihood, for each unit of it and each observation.
 MOST_STEPS = 500
+_ROUGH_TOLERANCE = 2e-5
 _FIRST_REACH = 30.0
 _LONG_STRIDE = 6.0
 
 
 def maximise(
-    design: Design, cells: Cells, family: Family, start: Floats, fixed: Flags, penalty: Floats | None = None
+    design: Design,
+    cells: Cells,
+    family: Family,
+    start: Floats,
+    fixed: Flags,
+    penalty: Floats | None = None,
+    rough: bool = False,
 ) -> tuple[float, Floats]:
     """The greatest log-likelihood less b'Pb / 2, and coefficients b that reach it. `fixed` ones keep their start.
 
     Under separation no finite b reaches the greatest value, but these come within the tolerance of it.
+    `rough` asks only for an exact log-likelihood, which is known a step before the coefficients are.
     """
     coefficients = start
     height, step, curvature = _expansion(design, cells, family, coefficients, penalty)
     slack = ROUNDING * (abs(height) + float(cells.n.sum()))
+    # With no count of 0 there is no separation, and a last step wins almost exactly what it promises.
+    enough = (_ROUGH_TOLERANCE if rough and cells.y.all() else TOLERANCE) + slack / 10
     earlier, reach = np.inf, _FIRST_REACH
     for _ in range(MOST_STEPS):
         gain = solve(curvature, step, fixed, False)
         step = step.reshape(start.shape)
-        if gain < TOLERANCE + slack / 10:
+        if gain < enough:
             return height + gain / 2, coefficients + step
         # On the way to infinity each step wins only 1 - 1/e of what is left, so it pays to go further.
         stride = _LONG_STRIDE if gain < 0.5 and 0.3 < gain / earlier < 0.42 else 1.0

@@ -74,23 +74,22 @@ class Scaler:
         return height
 
     def _scale(self, table: Floats, mask: int, generators: list[int]) -> bool:
-        margins = [self._counts(term) for term in generators]
-        ends = np.array([0, *map(len, margins)]).cumsum().astype(np.uint32)
+        observed = np.concatenate([self._counts(term) for term in generators])
         rows, columns = map(np.array, zip(*[self._places(mask, term) for term in generators], strict=True))
-        rows += ends[:-1, None]
-        folded, observed = table.reshape(rows.shape[1], -1), np.concatenate(margins)
-        sums = np.empty_like(observed)
-        enough = TOLERANCE / 10 + ROUNDING**2 * margins[0].sum()
-        return any(scale_to_margins(folded, rows, columns, observed, ends, sums) < enough for _ in range(MOST_SWEEPS))
+        folded = table.reshape(rows.shape[1], -1)
+        scratch = np.empty_like(observed), np.empty_like(folded)
+        enough = TOLERANCE / 10 + ROUNDING**2 * observed.sum()
+        return any(scale_to_margins(folded, rows, columns, observed, *scratch) < enough for _ in range(MOST_SWEEPS))
 
     def _folded_places(self, mask: int, term: int) -> tuple[Words, Words]:
-        """What the first half of a table's axes, and the second, add to a cell's place in one margin."""
+        """For the first half of a table's axes, and for the second, each cell's place in that half of one margin."""
         chosen = factors_of(mask)
         shape = self._margin(0).points.shape(chosen)
-        halves, stride = [[0], [0]], 1
-        for axis in reversed(range(len(shape))):
-            step = stride * (term >> chosen[axis] & 1)
+        halves = [[0], [0]]
+        for axis, size in enumerate(shape):
             half = int(math.prod(shape[axis + 1 :]) ** 2 < 4 * math.prod(shape))
-            halves[half] = [level * step + place for level in range(shape[axis]) for place in halves[half]]
-            stride = step * shape[axis] or stride
+            if term >> chosen[axis] & 1:
+                halves[half] = [place * size + level for place in halves[half] for level in range(size)]
+            else:
+                halves[half] = [place for place in halves[half] for _ in range(size)]
         return np.array(halves[0], np.uint32), np.array(halves[1], np.uint32)

@@ -1,6 +1,6 @@
 """What a search returns."""
 
-from itertools import pairwise
+from operator import lt
 from typing import Literal
 
 from msgspec import Struct
@@ -176,7 +176,7 @@ class GLMResult(Struct, frozen=True, kw_only=True):
         require(all(len(gap.term) == len(gap.levels) > 0 for gap in gaps), "an empty cell lacks a level")
         if counts:
             places = [-1, *counts.places, min(table_size(self.model.factors), MAX_TABLE_CELLS)]
-            require(all(a < b for a, b in pairwise(places)), "the observed cells are out of order")
+            require(all(map(lt, places, places[1:])), "the observed cells are out of order")
             require(len(counts.y) == max(len(self.model.classes), 1), "the counts do not match the classes")
             require({len(counts.n), *map(len, counts.y)} == {len(counts.places)}, "the counts do not match the cells")
-            require(all(0 < n < 2**63 for n in counts.n), "a count is out of range")
+            require(min(counts.n, default=0) > 0 and max(counts.n) < 2**63, "a count is out of range")

@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.linalg import qr
 
 from gpucta.glm import design as design_module
 from tests.glm.tables import class_counts, column, design, fit, grid, random_terms, rows_of, seeds, shapes
@@ -18,6 +19,12 @@ FAMILIES = {
     "poisson": sm.families.Poisson,
 }
 families = st.sampled_from(sorted(FAMILIES))
+
+
+def independent(x):
+    """statsmodels does not always converge where columns are aliased."""
+    rank = np.linalg.matrix_rank(x)
+    return x if rank == x.shape[1] else x[:, qr(x, pivoting=True)[2][:rank]]
 
 
 def both(table, family, terms, linear=()):
@@ -33,7 +40,7 @@ def both(table, family, terms, linear=()):
     seen = y.sum(axis=1) > 0
     return (
         fit(table, count=["k0", "k1"], family=family, model=terms, linear=linear),
-        sm.GLM(y[seen], x[seen], FAMILIES[family]()),
+        sm.GLM(y[seen], independent(x[seen]), FAMILIES[family]()),
         x,
     )
 
@@ -109,7 +116,7 @@ def test_structural_zeros_are_left_out_of_the_fit(shape, seed):
     possible = ~((table["a"] == 0) & (table["b"] == 1)) & ~((table["b"] == 0) & (table["c"] == 0))
     table["k0"] = (table["k0"] + 1) * possible
     ours = fit(table, count="k0", ignore="k1", model=terms, impossible=[{"a": 0, "b": 1}, {"b": 0, "c": 0}])
-    theirs = sm.GLM(table["k0"][possible], design(table, terms)[possible], FAMILIES["poisson"]()).fit()
+    theirs = sm.GLM(table["k0"][possible], independent(design(table, terms)[possible]), FAMILIES["poisson"]()).fit()
     assert (ours.deviance, ours.df) == (approx(theirs.deviance, abs=1e-5), theirs.df_resid)
     assert ours.sparsity.structural_zeros == (~possible).sum()
     expected = column(ours.cells(), "expected")
