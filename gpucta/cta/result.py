@@ -5,6 +5,7 @@ from msgspec import Struct
 from gpucta.oda.performance import Performance
 from gpucta.settings import Settings
 from gpucta.tree.model import Tree
+from gpucta.tree.validity import Validation
 
 
 class ScoredTree(Struct, frozen=True):
@@ -26,6 +27,7 @@ class CTAResult(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # Such as a forced attribute that is no candidate.
     device: str
     seconds: float
+    validation: Validation | None = None
 
     @property
     def final(self) -> ScoredTree:
