@@ -1,5 +1,7 @@
 """What an analysis of single attributes returns. It holds no row of the data."""
 
+from itertools import chain, pairwise
+
 from msgspec import Struct
 
 from gpucta.data.sample import Variable
@@ -21,7 +23,7 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Confidence(Struct, frozen=True):
-    """How certain, in percent, a sampled test is that p lies below `level`."""
+    """How certain, in percent, a test is that p (the adjusted p, if there is one) lies below `level`."""
 
     level: float
     percent: float
@@ -29,8 +31,9 @@ class Confidence(Struct, frozen=True):
 
 class Significance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     p: PValue
+    log10_p: float | None = None  # Of Fisher's p, which may be too small for a float.
     adjusted_p: float | None = None  # Guarded: for the attributes tried.
-    confidence: tuple[Confidence, ...] = ()  # At the customary levels, if p was sampled.
+    confidence: tuple[Confidence, ...] = ()  # At the customary levels.
     target: Confidence | None = None  # At TARGET, once SIDAK has lowered it.
 
 
@@ -87,6 +90,12 @@ class ODAResult(Struct, frozen=True, kw_only=True):
     device: str
     seconds: float
 
+    def __post_init__(self) -> None:
+        if [finding.attribute for finding in self.findings] != list(range(len(self.attributes))):
+            raise ValueError("its findings do not match its attributes")
+        if not self.findings or not all(_is_sound(self, finding) for finding in self.findings):
+            raise ValueError("a rule or a table does not fit its attribute or its classes")
+
     @property
     def best(self) -> Finding | None:
         """The first finding of the highest training ESS (WESS with weights, PAC with PRIORS OFF)."""
@@ -96,3 +105,33 @@ class ODAResult(Struct, frozen=True, kw_only=True):
             if finding.training and (table := finding.training.performance.main)
         }
         return self.findings[max(merits, key=merits.__getitem__)] if merits else None
+
+
+def _is_sound(result: ODAResult, finding: Finding) -> bool:
+    """Whether a finding, which may have been read from a file, can be reported and applied."""
+    classes, rule = finding.classes, finding.rule
+    if list(classes) != sorted(set(classes) & set(range(len(result.target.levels or ())))):
+        return False
+    if len(finding.counts) != len(classes) or sum(finding.counts) != finding.rows or min(finding.counts, default=1) < 1:
+        return False
+    assessments = [each for each in (finding.training, finding.loo, finding.holdout) if each]
+    if rule is None or finding.training is None:
+        return rule is None and not assessments and not finding.groups
+    variable = result.attributes[finding.attribute]
+    by_class = [table for each in assessments for table in each.by_class]
+    by_attribute = [table for each in assessments for table in each.by_attribute]
+    points = [*rule.cuts, *chain(*rule.groups), *(end for table in by_attribute for end in (table.low, table.high))]
+    performances = [*(each.performance for each in assessments), *finding.groups]
+    return (
+        len(rule.classes) == (len(rule.groups) if variable.categorical else len(rule.cuts) + 1) > 0
+        and not (rule.cuts if variable.categorical else rule.groups)
+        and len(set(rule.classes) & set(classes)) == len(rule.classes)
+        and all(rule.groups)
+        and all(below < above for below, above in pairwise(rule.cuts))
+        and (variable.levels is None or all(0 <= point < len(variable.levels) for point in points))
+        and all(isinstance(end, int) and end in classes for table in by_class for end in (table.low, table.high))
+        and all(len(table.counts.cells) == 2 for table in (*by_class, *by_attribute))
+        and all(len(performance.counts.cells) == len(classes) for performance in performances)
+        and finding.training.performance.counts.actual == finding.counts
+        and len(finding.groups) == len(result.group.levels or () if result.group else ())
+    )

@@ -14,6 +14,10 @@ def blocks_for(result: Any, version: str = __version__) -> list[Block]:
             from gpucta.report.cta import cta_blocks
 
             return cta_blocks(result, version)
+        case "oda":
+            from gpucta.report.oda import oda_blocks
+
+            return oda_blocks(result, version)
         case "glm":
             from gpucta.report.glm import glm_blocks
 

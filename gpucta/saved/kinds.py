@@ -19,6 +19,7 @@ class Kind(NamedTuple):
 KINDS = {
     "glm": Kind("gpucta.glm.result:GLMResult", None),
     "cta": Kind("gpucta.cta.result:CTAResult", "final.tree"),
+    "oda": Kind("gpucta.oda.result:ODAResult", "gpucta.tree.from_rule:best_tree"),
 }
 
 
@@ -34,7 +35,13 @@ def struct_of(kind: str) -> type:
 def tree_of(result: Any) -> Tree:
     kind = kind_of(result)
     path = KINDS[kind].tree
-    tree = (resolve_name(path) if ":" in path else attrgetter(path))(result) if path else None
+    tree = attrgetter(path)(result) if path and ":" not in path else derived_tree(result)
     if tree is None:
         raise UserError(f"This {kind} result holds no single tree or rule.", "Use a model that does.")
     return tree
+
+
+def derived_tree(result: Any) -> Tree | None:
+    """The tree of a result that does not itself hold one."""
+    path = KINDS[kind_of(result)].tree or ""
+    return resolve_name(path)(result) if ":" in path else None

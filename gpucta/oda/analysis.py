@@ -1,0 +1,212 @@
+"""UniODA: the best rule of each attribute alone, with its tests and its validity."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from gpucta.data.sample import Sample
+from gpucta.errors import UserError
+from gpucta.oda import aggregates
+from gpucta.oda.cells import Cells, gather
+from gpucta.oda.checks import check_oda
+from gpucta.oda.fitting import fit_levels
+from gpucta.oda.loo import loo_answers
+from gpucta.oda.performance import Performance
+from gpucta.oda.problem import Problem
+from gpucta.oda.result import Assessment, Finding, ODAResult, Rule
+from gpucta.oda.testing import Tests
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings, TieRule
+from gpucta_kernels.arrays import Array
+from gpucta_kernels.oda_fit import NO_RULE
+
+__all__ = ["check_oda", "fit_oda"]
+
+_LONG_LOO = 1e8  # Entries times steps: about a second.
+_STABLE_WITHIN = 1e-8
+
+
+def fit_oda(sample: Sample, settings: Settings, runtime: Runtime, holdout: Sample | None = None) -> ODAResult:
+    check_oda(sample, settings)
+    began = time.perf_counter()
+    tried = int((np.fmin.reduce(sample.x, axis=1) < np.fmax.reduce(sample.x, axis=1)).sum())
+    analysis = _Analysis(sample, settings, runtime, holdout, Tests(settings, tried + settings.screened, runtime))
+    findings = []
+    with runtime.progress.task_if(len(sample.attributes) > 1, "Attributes", len(sample.attributes)) as advance:
+        for attribute in range(len(sample.attributes)):
+            start = time.perf_counter()
+            findings.append(structs.replace(analysis.finding(attribute), seconds=time.perf_counter() - start))
+            advance(1)
+    return ODAResult(
+        settings=settings,
+        attributes=sample.attributes,
+        target=sample.target,
+        group=sample.group,
+        weight_name=sample.weight_name,
+        findings=tuple(findings),
+        tried=tried,
+        device=runtime.device_used,
+        seconds=time.perf_counter() - began,
+    )
+
+
+def pose(sample: Sample, settings: Settings, attribute: int) -> Problem:
+    """One attribute's problem, in the terms of the classes that have rows with it."""
+    variable = sample.attributes[attribute]
+    mapped = bool(settings.direction) and variable.categorical and len(variable.levels or ()) == len(sample.classes)
+    cells = gather(sample, attribute)
+    if mapped and len(cells.values) < len(cells.classes) == len(sample.classes) and len(cells.values) > 1:
+        cells = gather(sample, attribute, every_category=True)
+    labels = {sample.classes[index]: label for label, index in enumerate(cells.classes)}
+
+    def tie(rule: TieRule) -> tuple[str, int]:
+        if rule.name == "gensens" and sample.group is not None:
+            return rule.name, (sample.group.levels or ()).index(rule.of)
+        usual = rule.name in ("maxsens", "meansens") or (rule.name == "sens" and rule.of not in labels)
+        return ("meansens", 0) if usual else (rule.name, 0 if rule.of is None else labels.get(rule.of, 0))
+
+    ties = tuple(tie(rule) for rule in (settings.primary or TieRule("maxsens"), settings.secondary) if rule)
+    by_weight = settings.guarded and cells.weight is not None and settings.priors == "on"
+    return Problem(
+        cells,
+        variable.categorical,
+        "weighted" if by_weight else settings.priors,
+        settings.direction and tuple(labels[name] for name in settings.direction if name in labels),
+        settings.degen,
+        ties if any(name != "meansens" for name, _ in ties) else (),
+        settings.seed,
+    )
+
+
+@dataclass(frozen=True)
+class _Analysis:
+    sample: Sample
+    settings: Settings
+    runtime: Runtime
+    holdout: Sample | None
+    tests: Tests
+
+    def finding(self, attribute: int) -> Finding:
+        problem = pose(self.sample, self.settings, attribute)
+        bare = self._bare_finding(attribute, problem.cells)
+        if reason := _impossibility(problem):
+            return structs.replace(bare, reason=reason)
+        try:
+            return self._completed(bare, problem)
+        except UserError as error:  # The search was too large, for this attribute alone.
+            return structs.replace(bare, reason=str(error))
+
+    def _bare_finding(self, attribute: int, cells: Cells) -> Finding:
+        sample, dropped = self.sample, self.sample.dropped
+        lacking = (len(sample) if sample.repeats is None else int(sample.repeats.sum())) - cells.rows
+        both = dropped.excluded_and_lacking[attribute] if dropped.excluded_and_lacking else 0
+        return Finding(
+            attribute=attribute,
+            rows=cells.rows,
+            missing=dropped.missing + lacking + both,
+            excluded=dropped.excluded - both,
+            classes=cells.classes,
+            counts=tuple(cells.counts[-1].astype(int).tolist()),
+        )
+
+    def _completed(self, bare: Finding, problem: Problem) -> Finding:
+        cells, (predicted, all_ties_seen) = problem.cells, fit_levels(problem)
+        if predicted is None:
+            return structs.replace(bare, reason="No rule gets a row of each class right. DEGEN would allow one.")
+        rule = problem.rule(predicted)
+        training = _assessment(cells, predicted[cells.level], rule)
+        significance = self.tests.of_rule(problem, predicted, training.performance.counts)
+        loo = None if self.settings.loo == "off" else self._loo(problem)
+        holdout, holdout_note = self._holdout(bare.attribute, cells, rule)
+        remarks = {
+            "The tie rules chose among the first rules found, since too many tie.": not all_ties_seen,
+            "Only the classes that have rows with this attribute take part.": (
+                len(cells.classes) < len(self.sample.classes)
+            ),
+            "No exact p is known for this case, so it was sampled.": (
+                self.settings.exact and significance is not None and significance.p.source == "sampled"
+            ),
+            holdout_note: bool(holdout_note),
+        }
+        return structs.replace(
+            bare,
+            rule=rule,
+            training=structs.replace(training, significance=significance),
+            loo=loo,
+            stable=loo and _same_ess(training.performance, loo.performance),
+            holdout=holdout,
+            groups=self._groups(cells, predicted),
+            notes=tuple(remark for remark, holds in remarks.items() if holds),
+        )
+
+    def _loo(self, problem: Problem) -> Assessment:
+        cells = problem.cells
+        work = len(cells.level) * len(cells.classes) * len(problem.graph.steps) * (1 if cells.group is None else 1e4)
+        with self.runtime.progress.task_if(work > _LONG_LOO, "Leave-one-out", len(cells.level)) as advance:
+            return self._validated(cells, loo_answers(problem, advance))
+
+    def _holdout(self, attribute: int, training: Cells, rule: Rule) -> tuple[Assessment | None, str]:
+        if self.holdout is None:
+            return None, ""
+        found = gather(self.holdout, attribute)
+        labels = np.full(len(self.sample.classes), -1)
+        labels[list(training.classes)] = range(len(training.classes))
+        relabelled = replace(found, classes=training.classes, label=labels[list(found.classes)][found.label])
+        cells = relabelled.take(relabelled.label >= 0)
+        if not cells.rows:
+            return None, "No hold-out row has this attribute and one of its classes."
+        strangers = found.rows - cells.rows
+        note = f"Hold-out rows left out, since training had none of their class: {strangers:,}." if strangers else ""
+        answers = _apply(rule, cells.values)[cells.level]
+        return self._validated(cells, np.where(answers == NO_RULE, NO_RULE, labels[answers]), rule), note
+
+    def _validated(self, cells: Cells, answers: Array, rule: Rule | None = None) -> Assessment:
+        assessment = _assessment(cells, answers, rule)
+        return structs.replace(assessment, significance=self.tests.of_table(assessment.performance.counts))
+
+    def _groups(self, cells: Cells, predicted: Array) -> tuple[Performance, ...]:
+        if self.sample.group is None or cells.group is None:
+            return ()
+        groups = (cells.take(cells.group == code) for code in range(len(self.sample.group.levels or ())))
+        return tuple(group.performance(predicted[group.level]) for group in groups)
+
+
+def _impossibility(problem: Problem) -> str:
+    values, classes = len(problem.cells.values), len(problem.cells.classes)
+    kind = "categories" if problem.categorical else "values"
+    if values < 2:
+        return "The attribute is constant." if values else "The attribute is missing in every row."
+    if classes < 2:
+        return "The rows that have this attribute are all of one class."
+    if problem.categorical and problem.direction and values != classes:
+        return f"DIRECTION needs as many categories as classes ({classes}), and the attribute has {values:,}."
+    if values < classes and not problem.degen:
+        return f"The attribute has fewer {kind} ({values}) than there are classes ({classes}). DEGEN would allow that."
+    return ""
+
+
+def _apply(rule: Rule, values: Array) -> Array:
+    """The class at each value, or NO_RULE for a category that the rule has never seen."""
+    if not rule.groups:
+        return np.array(rule.classes)[np.searchsorted(rule.cuts, values)]
+    classes = {code: answer for answer, group in zip(rule.classes, rule.groups, strict=True) for code in group}
+    return np.array([classes.get(code, NO_RULE) for code in values.astype(int).tolist()])
+
+
+def _assessment(cells: Cells, answers: Array, rule: Rule | None) -> Assessment:
+    """A row without an answer is wrong. The table needs a column for it, and takes the largest other class."""
+    unplaced = answers == NO_RULE
+    largest, second = np.argsort(-cells.counts[-1], kind="stable")[:2]
+    performance = cells.performance(np.where(unplaced, np.where(cells.label == largest, second, largest), answers))
+    return Assessment(
+        performance=performance,
+        unplaced=int(cells.repeats[unplaced].sum()),
+        by_class=aggregates.by_class(performance.counts, cells.classes),
+        by_attribute=aggregates.by_attribute(cells, rule) if rule else (),
+    )
+
+
+def _same_ess(training: Performance, loo: Performance) -> bool:
+    return abs((training.main.ess or 0.0) - (loo.main.ess or 0.0)) <= _STABLE_WITHIN

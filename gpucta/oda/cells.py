@@ -1,0 +1,110 @@
+"""One attribute's rows, gathered by level and class. Nothing here depends on the order of the rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gpucta.data.sample import Sample
+from gpucta.oda.performance import Confusion, Performance
+from gpucta_kernels.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each entry stands for `repeats` like rows. Entries ascend by class, then by weight."""
+
+    values: Floats  # The attribute's value, or code, at each level.
+    classes: tuple[int, ...]  # The sample's class for each label. Only those with rows have one.
+    label: Ints
+    level: Ints
+    repeats: Ints
+    weight: Floats | None = None
+    group: Ints | None = None
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.repeats.sum())
+
+    @cached_property
+    def counts(self) -> Floats:
+        """(boundary, label): the rows below each boundary."""
+        return self._running(self.repeats)
+
+    @cached_property
+    def sums(self) -> Floats:
+        """As `counts`, by weight."""
+        return self.counts if self.weight is None else self._running(self.weight)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.level, self.repeats, len(self.values)).astype(np.int64)
+
+    def _running(self, amounts: Array) -> Floats:
+        shape = len(self.values) + 1, len(self.classes)
+        cells = np.bincount((self.level + 1) * shape[1] + self.label, amounts, shape[0] * shape[1])
+        return cells.reshape(shape).cumsum(axis=0, dtype=np.float64)
+
+    def take(self, chosen: Array) -> Self:
+        """Some of the entries, with every level and label kept."""
+        weight, group = (None if column is None else column[chosen] for column in (self.weight, self.group))
+        entries = {"label": self.label[chosen], "level": self.level[chosen], "repeats": self.repeats[chosen]}
+        return replace(self, **entries, weight=weight, group=group)
+
+    def without(self, entry: int) -> Self:
+        """These cells less one row. A level that loses its only row goes too."""
+        repeats, level, values = self.repeats.copy(), self.level, self.values
+        repeats[entry] -= 1
+        if not repeats[level == level[entry]].any():
+            level, values = level - (level > level[entry]), np.delete(values, level[entry])
+        return replace(self, values=values, level=level, repeats=repeats).take(repeats > 0)
+
+    @cached_property
+    def by_group(self) -> dict[int, Self]:
+        """The cells of each group that has rows."""
+        if self.group is None:
+            return {0: self}
+        return {group: self.take(self.group == group) for group in np.flatnonzero(np.bincount(self.group)).tolist()}
+
+    def performance(self, predicted: Array) -> Performance:
+        """`predicted` has a label for each entry."""
+        classes = len(self.classes)
+        places = self.label * classes + predicted
+        counts = np.bincount(places, self.repeats, classes**2).astype(np.int64).reshape(classes, classes)
+        weighted = None if self.weight is None else Confusion.tally(self.label, predicted, classes, self.weight)
+        return Performance(Confusion.of(counts), weighted)
+
+
+def gather(sample: Sample, attribute: int, every_category: bool = False) -> Cells:
+    """The rows that have this attribute. With `every_category`, one that has no rows is a level too."""
+    known = ~np.isnan(sample.x[attribute])
+    kept = slice(None) if known.all() else known
+    x, y = sample.x[attribute, kept] + 0.0, sample.y[kept]  # Adding zero makes -0.0 positive.
+    weight, group, repeats = (None if c is None else c[kept] for c in (sample.weights, sample.groups, sample.repeats))
+    if every_category:
+        values, level = np.arange(len(sample.attributes[attribute].levels or ()), dtype=float), x.astype(np.int64)
+    else:
+        values, level = np.unique(x, return_inverse=True)
+    present = np.bincount(y) > 0
+    classes, label = tuple(np.flatnonzero(present).tolist()), (np.cumsum(present, dtype=np.int64) - 1)[y]
+    groups = 1 if group is None else int(group.max(initial=0)) + 1
+    places = (label * len(values) + level) * groups + (0 if group is None else group)
+    if weight is not None:
+        order = np.lexsort((places, weight, label))
+        places, weight, repeats = places[order], weight[order], np.ones(len(order), np.int64)
+    elif repeats is None:
+        places, repeats = np.unique(places, return_counts=True)
+    else:
+        places, which = np.unique(places, return_inverse=True)
+        repeats = np.bincount(which, repeats).astype(np.int64)
+    places, group_of = np.divmod(places, groups)
+    label, level = np.divmod(places, max(len(values), 1))
+    return Cells(values, classes, label, level, repeats, weight, None if group is None else group_of)
+
+
+def table_cells(table: Confusion) -> Cells:
+    """A confusion table as data, whose attribute is the predicted class."""
+    counts = np.array(table.cells, np.int64)
+    label, level = np.nonzero(counts)
+    return Cells(np.arange(len(counts), dtype=float), tuple(range(len(counts))), label, level, counts[label, level])

@@ -1,0 +1,62 @@
+"""What an analysis of single attributes refuses, before any work."""
+
+import numpy as np
+
+from gpucta.data.dataset import listing
+from gpucta.data.sample import Sample
+from gpucta.errors import UserError
+from gpucta.settings import Settings, TieRule
+
+MOST_CLASSES = 12  # The work doubles with each class whose place is free.
+MOST_DIRECTED_CLASSES = 50
+MOST_GROUPS = 100
+MOST_OBSERVATIONS = 2_000_000_000  # The rows that a table stands for.
+_MOST_ASSIGNMENT_CELLS = 1 << 26  # Categories, times sets of classes.
+
+
+def check_oda(sample: Sample, settings: Settings) -> None:
+    _check_classes(sample, settings)
+    _check_sizes(sample, settings)
+    for rule in (settings.primary, settings.secondary):
+        if rule is not None:
+            _check_tie_rule(rule, sample)
+
+
+def _check_classes(sample: Sample, settings: Settings) -> None:
+    name, classes = sample.target.name, sample.classes
+    if not classes:
+        raise UserError(f"ODA needs classes, and {name} is a number.", "Choose a class variable, or use cart or chaid.")
+    if np.count_nonzero(np.bincount(sample.y)) < 2:
+        raise UserError(f"ODA needs at least two classes, and {name} has only one.", "Check the filters and the class.")
+    direction = settings.direction
+    if direction is not None and (len(direction) != len(classes) or set(direction) != set(classes)):
+        raise UserError(f"DIRECTION must list each class of {name} once.", f"The classes are {listing(classes)}.")
+    if len(classes) > (MOST_DIRECTED_CLASSES if direction else MOST_CLASSES):
+        raise UserError(
+            f"{name} has {len(classes):,} classes. The limit is {MOST_CLASSES}, or {MOST_DIRECTED_CLASSES} with DIRECTION.",
+            "Merge some classes, or for a numeric target use cart or chaid.",
+        )
+
+
+def _check_sizes(sample: Sample, settings: Settings) -> None:
+    if sample.repeats is not None:
+        if sample.weights is not None:
+            raise UserError("A table of counts cannot have weights.", "Drop the weight, or give one row for each case.")
+        if sample.repeats.sum(dtype=float) > MOST_OBSERVATIONS:
+            raise UserError(f"The table counts more than the limit of {MOST_OBSERVATIONS:,} observations.")
+    if sample.group is not None and len(sample.group.levels or ()) > MOST_GROUPS:
+        raise UserError(f"GEN {sample.group.name} has more than the limit of {MOST_GROUPS} groups.", "Merge some.")
+    most = _MOST_ASSIGNMENT_CELLS >> min(len(sample.classes), MOST_CLASSES)
+    for variable in sample.attributes:
+        if variable.categorical and not settings.direction and len(variable.levels or ()) > most:
+            problem = f"{variable.name} has more than {most:,} categories, the limit for {len(sample.classes)} classes."
+            raise UserError(problem, "Leave it out, or merge some categories.")
+
+
+def _check_tie_rule(rule: TieRule, sample: Sample) -> None:
+    name = rule.name.upper()
+    if rule.name in ("genmean", "gensens") and sample.group is None:
+        raise UserError(f"The tie rule {name} needs groups.", "Name their variable with GEN.")
+    variable = {"sens": sample.target, "gensens": sample.group}.get(rule.name)
+    if variable is not None and rule.of not in (variable.levels or ()):
+        raise UserError(f"{name} must name a value of {variable.name}.", f"They are {listing(variable.levels or ())}.")

@@ -1,0 +1,24 @@
+"""Fisher's directional test of a two-by-two table, for tables of any size and p-values of any smallness."""
+
+import math
+
+import numpy as np
+
+from gpucta.oda.performance import Confusion
+
+
+def log_fisher(table: Confusion) -> float:
+    """The logarithm of the chance that as many rows or more are right, given the table's margins."""
+    (a, b), (c, d) = table.cells
+    if b * c <= a * d:
+        return min(_log_tail(a, b, c, d), 0.0)
+    # Below chance, the other tail is the one whose terms fall.
+    return math.log1p(-math.exp(_log_tail(b + 1, a - 1, d - 1, c + 1))) if a and d else 0.0
+
+
+def _log_tail(a: float, b: float, c: float, d: float) -> float:
+    margins = sum(math.lgamma(count + 1) for count in (a + b, c + d, a + c, b + d))
+    first = margins - sum(math.lgamma(count + 1) for count in (a, b, c, d, a + b + c + d))
+    # The variance is less than the smaller of b and c, and terms past ten deviations add nothing.
+    moved = np.arange(min(b, c, 10 * math.sqrt(min(b, c)) + 40), dtype=float)
+    return first + math.log1p(np.cumprod((b - moved) * (c - moved) / ((a + moved + 1) * (d + moved + 1))).sum())

@@ -1,0 +1,76 @@
+"""One attribute's data, with what the settings ask of its rule."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpucta.oda.cells import Cells
+from gpucta.oda.result import Rule
+from gpucta.settings import Priors
+from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.cuts import cutpoint
+from gpucta_kernels.oda_graph import PRIORS, WEIGHTED_TOLERANCE, Graph, Tally, graph_of, scale_criterion
+
+_GROUP_TOLERANCE = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    cells: Cells
+    categorical: bool
+    priors: Priors = "on"
+    direction: tuple[int, ...] | None = None  # Labels, from the lowest values to the highest.
+    degen: bool = False
+    ties: tuple[tuple[str, int], ...] = ()  # Tie rules other than the usual, each with its label or group.
+    seed: int = 0
+
+    @property
+    def graph(self) -> Graph:
+        return graph_of(len(self.cells.classes), not self.categorical, self.direction, self.degen)
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.cells.counts, self.cells.sums, self.cells.weight is not None, PRIORS[self.priors])
+
+    @cached_property
+    def scaling(self) -> tuple[Floats, float]:
+        """(group, label): what a unit of weight classified correctly adds to a criterion; and the tolerance of a tie.
+
+        Under GEN each criterion is a mean or a share, so that groups of any size compare.
+        """
+        if self.cells.group is None:
+            scales = np.empty((1, len(self.cells.classes)))
+            return scales, scale_criterion(self.tally, -1, 0.0, scales[0])
+        groups = self.cells.by_group.values()
+        counts, sums = np.array([(group.counts[-1], group.sums[-1]) for group in groups]).transpose(1, 0, 2)
+        present = counts > 0
+        if self.priors == "off":
+            scales = present / sums.sum(axis=1, keepdims=True)
+        else:
+            sizes = np.where(present, counts if self.priors == "on" else sums, 1)
+            scales = present / (sizes * present.sum(axis=1, keepdims=True))
+        perfect = float((scales * sums).sum(axis=1).min())
+        return scales, perfect * (_GROUP_TOLERANCE if self.cells.weight is None else WEIGHTED_TOLERANCE)
+
+    def criterion(self, predicted: Array) -> float:
+        """The worth of the rule that predicts these labels at the levels: under GEN, to its worst group."""
+        groups = self.cells.by_group.values()
+        return min(float(right_by_class(g, predicted) @ s) for g, s in zip(groups, self.scaling[0], strict=True))
+
+    def rule(self, predicted: Array) -> Rule:
+        classes, values = self.cells.classes, self.cells.values
+        if self.categorical:
+            labels = sorted(set(predicted.tolist()))
+            groups = tuple(tuple(values[predicted == label].astype(int).tolist()) for label in labels)
+            return Rule(classes=tuple(classes[label] for label in labels), groups=groups)
+        starts = (np.flatnonzero(np.diff(predicted)) + 1).tolist()
+        cuts = tuple(cutpoint(float(values[start - 1]), float(values[start])) for start in starts)
+        return Rule(classes=tuple(classes[predicted[start]] for start in (0, *starts)), cuts=cuts)
+
+
+def right_by_class(cells: Cells, predicted: Array) -> Floats:
+    """The weight, or the rows, of each class that a rule gets right. Pairwise sums keep rounding small."""
+    right = predicted[cells.level] == cells.label
+    amounts = cells.repeats if cells.weight is None else cells.weight
+    return np.array([amounts[right & (cells.label == label)].sum() for label in range(len(cells.classes))], float)

@@ -1,0 +1,141 @@
+"""GEN, and the tie rules of PRIMARY and SECONDARY: list the best rules, and then choose among them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gpucta.errors import UserError
+from gpucta.oda.cells import Cells
+from gpucta.oda.problem import Problem
+from gpucta_kernels.arrays import Array, Codes, Flags, Floats
+from gpucta_kernels.cpu.oda_search import bound, find
+from gpucta_kernels.oda_graph import NEVER, WEIGHTED_TOLERANCE
+from gpucta_kernels.oda_search import EXHAUSTED, Search, search_for
+from gpucta_kernels.streams import mixed
+
+MOST_RULES = 100_000
+_MOST_RUNS = 2_000_000
+_MOST_BOUNDS = 1 << 27
+_FIRST_GAP = 1e-4
+_KEY_TOLERANCE = 1e-13
+
+
+class TooHard(UserError):
+    """The exact search would not end in a reasonable time. It concerns one attribute, so the others go on."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The exact search that GEN or a tie rule needs is too large for this attribute.",
+            "Merge some of its values or categories, or use fewer classes or groups.",
+        )
+
+
+class Listing:
+    """Rules, as the stop and the label of each run of levels."""
+
+    def __init__(self, found: Codes, complete: bool) -> None:
+        self.complete, self.labels = complete, found[:, 1]
+        self.stops = np.maximum.accumulate(found[:, 0], axis=1)
+        self.starts = np.concatenate([np.zeros_like(self.stops[:, :1]), self.stops[:, :-1]], axis=1)
+
+    def predicted(self, rule: int) -> Array:
+        return np.repeat(self.labels[rule], self.stops[rule] - self.starts[rule])
+
+    def total(self, running: Floats) -> Floats:
+        """(rule, label): how much of a running total, by boundary and label, lies where the label is predicted."""
+        amounts = running[self.stops, self.labels] - running[self.starts, self.labels]
+        return np.stack([(amounts * (self.labels == label)).sum(axis=1) for label in range(running.shape[1])], axis=1)
+
+    def possible(self, classes: int) -> Flags:
+        """(level, label): whether any of the rules predicts the label there."""
+        size = (int(self.stops[0, -1]) + 1) * classes
+        opened = np.bincount((self.starts * classes + self.labels).ravel(), minlength=size)
+        closed = np.bincount((self.stops * classes + self.labels).ravel(), minlength=size)
+        return (opened - closed).reshape(-1, classes).cumsum(axis=0)[:-1] > 0
+
+
+class Searcher:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, (scales, self.tolerance) = problem, problem.scaling
+        views = [group.sums * scale for group, scale in zip(problem.cells.by_group.values(), scales, strict=True)]
+        self.gains = np.array(views if len(views) == 1 else [*views, np.mean(views, axis=0)])
+        self.search = search_space(problem, len(self.gains), MOST_RULES)
+        self.ceiling = bound(problem.graph, self.gains, self.search)
+
+    @cached_property
+    def best(self) -> float:
+        """A high floor prunes most, so it is lowered from the bound until some rule clears it."""
+        gap = _FIRST_GAP
+        while self.ceiling > NEVER:
+            floor = self.ceiling * (1 - gap) - self.tolerance
+            count, worth = self._find(floor, self.tolerance)
+            if count or floor < 0:
+                return worth
+            gap *= 2
+        return NEVER
+
+    def within(self, slack: float) -> Listing:
+        """The rules that are at most this far below the best."""
+        count, _ = self._find(self.best - slack - self.tolerance, 0.0)
+        return Listing(self.search.found[:count].copy(), count < len(self.search.found))
+
+    def _find(self, floor: float, climb: float) -> tuple[int, float]:
+        count, worth = find(self.problem.graph, self.gains, floor, climb, self.search)
+        if count == EXHAUSTED:
+            raise TooHard
+        return count, worth
+
+
+def search_space(problem: Problem, views: int, rules: int) -> Search:
+    graph, levels, classes = problem.graph, len(problem.cells.values), len(problem.cells.classes)
+    if (views + 3) * len(graph.ends) * levels > _MOST_BOUNDS:
+        raise TooHard
+    runs = classes if graph.ordered else levels
+    return search_for(graph, views, levels, classes, max(min(rules, _MOST_RUNS // runs), 1))
+
+
+def searched_rule(problem: Problem) -> tuple[Array | None, bool]:
+    """The label at each level, and whether every tied rule was compared."""
+    searcher = Searcher(problem)
+    if searcher.best == NEVER:
+        return None, True
+    tied = searcher.within(0.0)
+    alive = np.arange(len(tied.stops))
+    for name, of in (*problem.ties, ("meansens", 0)):
+        if len(alive) > 1:
+            merits = _merits(problem, tied, name, of)[alive]
+            tolerance = WEIGHTED_TOLERANCE if name in ("distance", "genmean", "gensens") else _KEY_TOLERANCE
+            alive = alive[merits >= merits.max() - tolerance * max(np.abs(merits).max(), name != "distance")]
+    stops, labels = tied.stops[alive], tied.labels[alive]
+    runs = (stops > tied.starts[alive]).sum(axis=1)
+    return tied.predicted(alive[np.lexsort([*labels.T[::-1], *stops.T[::-1], runs])[0]]), tied.complete
+
+
+def _merits(problem: Problem, rules: Listing, name: str, of: int) -> Floats:
+    """How well each rule meets a tie rule. Higher is better."""
+    cells = problem.cells
+    match name:
+        case "meansens":
+            return _sensitivities(cells, rules).mean(axis=1)
+        case "sens":
+            return _sensitivities(cells, rules)[:, of]
+        case "balanced":
+            return -np.ptp(_sensitivities(cells, rules), axis=1)
+        case "samplerep":
+            below = np.broadcast_to(cells.counts.sum(axis=1, keepdims=True), cells.counts.shape)
+            return -np.abs(rules.total(below) - cells.counts[-1]).sum(axis=1)
+        case "distance":
+            gaps = np.concatenate([[0], np.diff(cells.values / 2), [0]]) * (not problem.categorical)
+            return gaps[rules.starts].sum(axis=1)
+        case "random":
+            with np.errstate(over="ignore"):
+                return np.array([mixed(problem.seed, rule) / 2**64 for rule in range(len(rules.stops))])
+        case _:
+            groups = [group for code, group in cells.by_group.items() if name == "genmean" or code == of]
+            return sum((_sensitivities(group, rules).mean(axis=1) for group in groups), np.zeros(len(rules.stops)))
+
+
+def _sensitivities(cells: Cells, rules: Listing) -> Floats:
+    """(rule, class that has rows)"""
+    present = cells.counts[-1] > 0
+    return rules.total(cells.counts)[:, present] / cells.counts[-1, present]

@@ -1,0 +1,116 @@
+"""Which test gives each p, and the confidence that goes with a sampled one."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from gpucta.oda.cells import table_cells
+from gpucta.oda.fisher import log_fisher
+from gpucta.oda.performance import Confusion
+from gpucta.oda.permuting import Sampler, by_cells
+from gpucta.oda.problem import Problem, right_by_class
+from gpucta.oda.result import Confidence, Significance
+from gpucta.oda.significance import PValue, sidak_adjusted, sidak_level
+from gpucta.oda.stopping import confidence_below
+from gpucta.runtime import Runtime
+from gpucta.settings import MAX_ITERATIONS, MonteCarlo, Settings
+from gpucta_kernels.arrays import Array
+
+CUSTOMARY_LEVELS = (0.001, 0.01, 0.05, 0.10)
+GUARDED_DRAWS = 1000  # For each attribute tried.
+MOST_ROWS_WALKED = 1_000_000  # An exact p visits every row, even those that a table only counts.
+
+
+class Tests:
+    """The tests of one analysis. `tried` counts the attributes that a guarded p allows for."""
+
+    def __init__(self, settings: Settings, tried: int, runtime: Runtime) -> None:
+        self.settings, self.tried, self.runtime = settings, max(tried, 1), runtime
+        mcarlo = settings.mcarlo or MonteCarlo()
+        self.target = sidak_level(mcarlo.target, mcarlo.sidak) if mcarlo.target else 0.0
+        self.exact = settings.exact or settings.guarded
+        least = min(GUARDED_DRAWS * self.tried, MAX_ITERATIONS) if settings.guarded else 0
+        self.tables = Sampler(runtime, settings.seed, mcarlo.iterations, mcarlo.stop, self.target, mcarlo.adjust)
+        # A guarded p is multiplied by about the attributes tried, so it needs all of its draws.
+        stop = None if settings.guarded else mcarlo.stop
+        self.rules = Sampler(runtime, settings.seed, max(mcarlo.iterations, least), stop, self.target, mcarlo.adjust)
+
+    def of_rule(self, problem: Problem, predicted: Array, table: Confusion) -> Significance | None:
+        """The chance that the best rule on permuted data does as well."""
+        settings = self.settings
+        if settings.use_fisher and not settings.guarded and problem.categorical and len(table.cells) == 2:
+            if problem.direction:
+                return self.of_table(table)
+            if table.total <= MOST_ROWS_WALKED:
+                from gpucta_kernels.cpu.trials import fisher_p
+
+                (either_way,) = fisher_p(np.array([[*np.diagonal(table.cells), *table.actual]]), False).tolist()
+                return self._with_confidence(PValue(either_way, "fisher"))
+        if not (settings.mcarlo or self.exact):
+            return None
+        if self._suits_two_class_kernels(problem):
+            p = self._two_class_p(problem, predicted)
+        else:
+            ways = (False, True) if settings.guarded and problem.cells.weight is not None else (False,)
+            sampled = [self.rules.p(problem, problem.criterion(predicted), alone) for alone in ways]
+            p = max(sampled, key=lambda each: each.value)
+        if not settings.guarded:
+            return self._with_confidence(p)
+        return replace(self._with_confidence(p, self.tried), adjusted_p=sidak_adjusted(p.value, self.tried))
+
+    def of_table(self, table: Confusion) -> Significance | None:
+        """The directional test of a table whose rule was fixed beforehand: Fisher's, or else by permutation."""
+        classes = len(table.cells)
+        if classes == 2:
+            log_p = log_fisher(table)
+            return replace(self._with_confidence(PValue(math.exp(log_p), "fisher")), log10_p=log_p / math.log(10))
+        if not table.total:
+            return None
+        priors = "off" if self.settings.priors == "off" else "on"
+        problem = Problem(table_cells(table), True, priors, tuple(range(classes)))
+        return self._with_confidence(self.tables.p(problem, problem.criterion(np.arange(classes))))
+
+    def _suits_two_class_kernels(self, problem: Problem) -> bool:
+        cells = problem.cells
+        fixed_map = problem.categorical and problem.direction and problem.degen
+        if len(cells.classes) > 2 or cells.group is not None or fixed_map:
+            return False
+        walkable = self.exact and cells.rows <= MOST_ROWS_WALKED and (problem.graph.ordered or len(cells.values) == 2)
+        return walkable or not by_cells(cells)
+
+    def _two_class_p(self, problem: Problem, predicted: Array) -> PValue:
+        from gpucta.oda.two_class import Plan
+        from gpucta.oda.two_class_single import two_class_p
+        from gpucta_kernels.two_class.criterion import DEGENERATE, EITHER_WAY
+
+        cells, sampler = problem.cells, self.rules
+        rules = (1 << problem.direction[0] if problem.direction else EITHER_WAY) | DEGENERATE * problem.degen
+        by_weight = problem.priors == "weighted"
+        first, second = right_by_class(cells, predicted).tolist()
+        return two_class_p(
+            np.repeat(cells.level, cells.repeats).astype(float),
+            np.repeat(cells.label, cells.repeats).astype(np.int32),
+            cells.weight,
+            (first, second),
+            categorical=not problem.graph.ordered,
+            priors=problem.priors,
+            plan=Plan(
+                sampler.seed, sampler.iterations, sampler.stop, self.exact, rules, self.settings.guarded, by_weight
+            ),
+            runtime=self.runtime,
+            target=self.target,
+            adjust=sampler.adjust,
+        )
+
+    def _with_confidence(self, p: PValue, tests: int = 1) -> Significance:
+        """The confidence is of p once it is adjusted for this many tests."""
+        levels = (*CUSTOMARY_LEVELS, self.target) if self.target else CUSTOMARY_LEVELS
+        found = [Confidence(level, 100 * _confidence(p, sidak_level(level, tests))) for level in levels]
+        target = found.pop() if self.target else None
+        return Significance(p=p, confidence=tuple(found), target=target)
+
+
+def _confidence(p: PValue, level: float) -> float:
+    """A p that was not sampled is certainly on its own side of a level."""
+    return float(p.value < level) if p.hits is None or p.draws is None else confidence_below(p.hits, p.draws, level)

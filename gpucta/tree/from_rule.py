@@ -1,0 +1,73 @@
+"""An ODA rule as a tree of one split, which can then be drawn, exported and applied like any other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpucta.oda.performance import Confusion, Performance
+from gpucta.oda.result import Assessment, Finding, ODAResult
+from gpucta.tree.model import Evidence, Node, Split, Tree
+
+
+def best_tree(result: ODAResult) -> Tree:
+    """The tree of the best attribute. If none has a rule, it is a lone root that predicts the largest class."""
+    return rule_tree(result, result.best or max(result.findings, key=lambda finding: finding.rows))
+
+
+def rule_tree(result: ODAResult, finding: Finding) -> Tree:
+    """A row that lacks the attribute, or has a new category, stops at the root and takes the largest class."""
+    return Tree(method="oda", attributes=result.attributes, target=result.target, nodes=_nodes(result, finding))
+
+
+def _nodes(result: ODAResult, finding: Finding) -> tuple[Node, ...]:
+    classes, rule = len(result.target.levels or ()), finding.rule
+    counts = _spread(finding.counts, finding.classes, classes)
+    largest = counts.index(max(counts))
+    if rule is None or finding.training is None:
+        return (Node(n=finding.rows, answer=largest, counts=counts),)
+    training = _over_all_classes(finding.training, finding.classes, classes)
+    weights = training.weighted.actual if training.weighted else ()
+    if len(rule.classes) == 1:
+        return (Node(n=finding.rows, answer=rule.classes[0], counts=counts, weights=weights),)
+    significance, loo = finding.training.significance, finding.loo
+    evidence = Evidence(
+        p=significance.p if significance else None,
+        adjusted_p=significance.adjusted_p if significance else None,
+        tried=result.tried,
+        training=training,
+        loo=_over_all_classes(loo, finding.classes, classes) if loo else None,
+        loo_p=loo.significance.p if loo and loo.significance else None,
+        stable=finding.stable,
+    )
+    root = Node(
+        n=finding.rows,
+        answer=largest,
+        counts=counts,
+        weights=weights,
+        split=Split(attribute=finding.attribute, cuts=rule.cuts, groups=rule.groups),
+        children=tuple(range(1, len(rule.classes) + 1)),
+        evidence=evidence,
+    )
+    return root, *(_endpoint(training, answer) for answer in rule.classes)
+
+
+def _endpoint(training: Performance, answer: int) -> Node:
+    """No two branches predict one class, so a branch's rows are a column of the confusion table."""
+    counts = tuple(int(row[answer]) for row in training.counts.cells)
+    weights = tuple(row[answer] for row in training.weighted.cells) if training.weighted else ()
+    return Node(n=sum(counts), answer=answer, counts=counts, weights=weights)
+
+
+def _over_all_classes(assessment: Assessment, present: Sequence[int], classes: int) -> Performance:
+    def widened(table: Confusion) -> Confusion:
+        cells = np.zeros((classes, classes), np.array(table.cells).dtype)
+        cells[np.ix_(present, present)] = table.cells
+        return Confusion.of(cells)
+
+    counts, weighted = assessment.performance.counts, assessment.performance.weighted
+    return Performance(widened(counts), weighted and widened(weighted))
+
+
+def _spread(amounts: Sequence[int], present: Sequence[int], classes: int) -> tuple[int, ...]:
+    known = dict(zip(present, amounts, strict=True))
+    return tuple(known.get(index, 0) for index in range(classes))

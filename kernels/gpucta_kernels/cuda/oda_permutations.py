@@ -1,0 +1,61 @@
+"""Several-class permutations on a GPU: one thread for each permutation.
+
+A thread's scratch is a column of arrays in global memory, so neighbours read and write side by side.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from gpucta_kernels.arrays import Floats, Ints, Word
+from gpucta_kernels.cuda.device import cuda, cuda_kernel, launch, threads_within, to_device, to_host, zeros
+from gpucta_kernels.oda_dealing import Deck, Hand, hand_for
+from gpucta_kernels.oda_graph import Graph
+from gpucta_kernels.oda_permutations import Sweep, permute_assignments, permute_intervals, sweep_for
+
+# Updates in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.
+_UPDATES = 2e10
+_ENOUGH_THREADS = 1 << 13
+
+
+def permuted_criteria(
+    graph: Graph, deck: Deck, key: Word, indices: Ints, real: Any, advance: Callable[[float], None]
+) -> Floats:
+    """As on the CPU, with the same values."""
+    classes = len(deck.totals)
+    lane_bytes = sum(array.nbytes for array in (*hand_for(deck, 1, real), *sweep_for(graph, classes, 1, real)))
+    updates = len(deck.sizes) * (len(graph.steps) + classes) + len(deck.weights) * classes
+    size = max(int(_UPDATES / updates), _ENOUGH_THREADS)
+    lanes = threads_within(min(size, len(indices)), lane_bytes)
+    scratch = hand_for(deck, lanes, real, zeros), sweep_for(graph, classes, lanes, real, zeros)
+    problem = _on_card(graph), _on_card(deck), key
+    criteria = np.empty(len(indices))
+    for first in range(0, len(indices), size):
+        batch = indices[first : first + size]
+        found = zeros(len(batch), np.float64)
+        launch(intervals if graph.ordered else assignments, lanes, *problem, to_device(batch), *scratch, found)
+        criteria[first : first + size] = to_host(found)
+        advance(len(batch))
+    return criteria
+
+
+def _on_card(parts: Graph | Deck) -> Any:
+    return type(parts)._make(to_device(part) if isinstance(part, np.ndarray) else part for part in parts)
+
+
+@cuda_kernel
+def intervals(graph: Graph, deck: Deck, key: Word, indices: Ints, hand: Hand, sweep: Sweep, criteria: Floats) -> None:
+    lane = cuda.grid(1)
+    for task in range(lane, len(indices), cuda.gridsize(1)):
+        permute_intervals(graph, deck, key, indices[task:], hand, sweep, uint64(lane), uint64(lane + 1))
+        criteria[task] = sweep.best[0, lane]
+
+
+@cuda_kernel
+def assignments(graph: Graph, deck: Deck, key: Word, indices: Ints, hand: Hand, sweep: Sweep, criteria: Floats) -> None:
+    lane = cuda.grid(1)
+    for task in range(lane, len(indices), cuda.gridsize(1)):
+        permute_assignments(graph, deck, key, indices[task:], hand, sweep, uint64(lane), uint64(lane + 1))
+        criteria[task] = sweep.best[0, lane]
