@@ -52,12 +52,12 @@ def count_hits(
         common = specs, (*units, first, stop), trials.seed, hits
         if trials.permuted != CLASSES:
             kind = trials.permuted, trials.categorical, trials.rules, trials.rescaled
-            _shuffle(*common, kind, trials.guide, trials.values, _aligned(longest, int64), _aligned(_PICKS, uint32))
+            _shuffle(*common, kind, trials.guide, trials.values, aligned(longest, int64), aligned(_PICKS, uint32))
         elif trials.categorical:
-            tallies = _aligned(3 * LANES, np.float64)
-            _walk_categories(*common, trials.rules, trials.guide, _aligned(6 * LANES, uint32), tallies)
+            tallies = aligned(3 * LANES, np.float64)
+            _walk_categories(*common, trials.rules, trials.guide, aligned(6 * LANES, uint32), tallies)
         else:
-            _walk_ordered(*common, trials.bounds, _aligned(6 * LANES, uint32))
+            _walk_ordered(*common, trials.bounds, aligned(6 * LANES, uint32))
         return hits
 
     shares = pieces(steps * (0.15 if trials.permuted == CLASSES else 1.0) + 500, threads)
@@ -68,7 +68,7 @@ def count_hits(
     return total
 
 
-def _aligned(size: int, dtype: type) -> Array:
+def aligned(size: int, dtype: type) -> Array:
     """Scratch that begins on a cache line, so that no vector straddles two."""
     raw: Array = np.empty(size + 16, dtype)
     return raw[-raw.ctypes.data % 64 // raw.itemsize :][:size]
