@@ -7,8 +7,14 @@ __version__ = "0.1.0"
 
 # Each public name is imported on first use, so that a job pays only for the libraries that it needs.
 _HOMES = {
+    "CARTClassifier": "gpucta.estimators.cart",
+    "CARTRegressor": "gpucta.estimators.cart",
+    "CHAIDClassifier": "gpucta.estimators.chaid",
+    "CHAIDRegressor": "gpucta.estimators.chaid",
+    "compare": "gpucta.estimators.comparison",
     "CTAClassifier": "gpucta.estimators.cta",
     "Model": "gpucta.estimators.model",
+    "ODAClassifier": "gpucta.estimators.oda",
     "load": "gpucta.estimators.model",
     "UserError": "gpucta.errors",
     "run_program": "gpucta.program.run",

@@ -11,7 +11,7 @@ from gpucta import __version__
 from gpucta.errors import UserError, located
 from gpucta.files import replacing
 from gpucta.saved.checks import check_result
-from gpucta.saved.kinds import KINDS, kind_of, struct_of
+from gpucta.saved.kinds import KINDS, derived_tree, kind_of, struct_of
 
 FORMAT = 1  # It rises only when an older gpucta would misread a file. A new optional field leaves it alone.
 MOST_BYTES = 500_000_000
@@ -68,7 +68,8 @@ def decode(content: bytes) -> Saved[Any]:
     saved = _decoded(content, Saved[struct_of(envelope.kind)])  # type: ignore[misc]
     try:
         check_result(saved.result)
-    except ValueError as fault:
+        check_result([derived_tree(saved.result)])
+    except (ValueError, LookupError) as fault:
         raise _damaged(fault) from None
     return saved
 

@@ -18,6 +18,8 @@ class Kind(NamedTuple):
 # The keys are written into files, and so never change.
 KINDS = {
     "glm": Kind("gpucta.glm.result:GLMResult", None),
+    "grown": Kind("gpucta.tree.grown:GrownTree", "tree"),
+    "edited_cta": Kind("gpucta.editing.result:EditedCTA", "tree"),
     "cta": Kind("gpucta.cta.result:CTAResult", "final.tree"),
     "oda": Kind("gpucta.oda.result:ODAResult", "gpucta.tree.from_rule:best_tree"),
 }

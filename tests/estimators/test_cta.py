@@ -1,9 +1,11 @@
+import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks import noise
-from gpucta import CTAClassifier, UserError
-from tests.trees import geriatric
+from gpucta import CTAClassifier, UserError, load
+from gpucta.cli.main import main
+from tests.trees import geriatric, patients
 
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "A weight is not a count: repeating a row makes p smaller.",
@@ -18,6 +20,21 @@ def test_scikit_learn_accepts_it():
 def test_the_default_is_guarded_greedy_and_pruned():
     settings = CTAClassifier().fit(*geriatric()).result_.settings
     assert (settings.guarded, settings.enumerate, settings.prune) == (True, "off", 0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "parameters"),
+    [
+        ("", {}),
+        ("--classic --iterations 900 --seed 4", {"method": "classic", "iterations": 900, "random_state": 4}),
+    ],
+)
+def test_it_gives_the_tree_of_the_command_line(tmp_path, monkeypatch, options, parameters):
+    monkeypatch.chdir(tmp_path)
+    table, y, _ = patients()
+    pd.DataFrame(table).assign(y=y).to_parquet("data.parquet")
+    assert main(f"tree data.parquet --class y --save model.json {options}".split()) == 0
+    assert CTAClassifier(loo="report", **parameters).fit(table, y).tree_ == load("model.json").tree_
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+import gpucta
+from gpucta import ODAClassifier, UserError
+
+SIZES = np.arange(30.0)
+TABLE = {"noise": SIZES % 2, "size": SIZES}
+KINDS = np.repeat(["small", "middling", "large"], 10)
+
+
+def test_scikit_learn_accepts_it():
+    check_estimator(ODAClassifier(), on_skip=None)
+
+
+def test_the_best_attribute_predicts_and_a_value_at_a_cut_goes_left(tmp_path):
+    ODAClassifier().fit(TABLE, KINDS).save(tmp_path / "rule.json")
+    model = gpucta.load(tmp_path / "rule.json")
+    new = {"size": [9.5, 9.6, 19.5, 19.6]}
+    assert model.predict(new).tolist() == ["small", "middling", "middling", "large"]
+    assert model.predict_proba(new).argmax(axis=1).tolist() == [2, 1, 1, 0]
+    assert model.predict_table({"size": [np.nan]})["stopped"].to_pylist() == [True]
+
+
+def test_only_the_guarded_default_adjusts_p_for_the_attributes_tried():
+    guarded, classic = (
+        model.fit(TABLE, SIZES % 20 > 7).tree_.nodes[0].evidence
+        for model in (ODAClassifier(), ODAClassifier(method="classic"))
+    )
+    assert guarded.p.source == "exact"
+    assert guarded.adjusted_p == pytest.approx(1 - (1 - classic.p.value) ** 2)
+    assert classic.adjusted_p is None
+
+
+def test_a_tie_rule_may_name_a_class():
+    x, y = np.arange(4.0)[:, None], ["a", "b", "a", "b"]
+    cuts = [ODAClassifier(primary=("sens", name)).fit(x, y).tree_.nodes[0].split.cuts for name in "ab"]
+    assert cuts == [(2.5,), (0.5,)]
+    with pytest.raises(UserError, match="primary"):
+        ODAClassifier(primary="best").fit(x, y)
