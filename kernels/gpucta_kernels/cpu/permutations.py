@@ -70,7 +70,7 @@ def count_hits(
 
 def aligned(size: int, dtype: type) -> Array:
     """Scratch that begins on a cache line, so that no vector straddles two."""
-    raw: Array = np.empty(size + 16, dtype)
+    raw: Array = np.empty(size + 64, dtype)
     return raw[-raw.ctypes.data % 64 // raw.itemsize :][:size]
 
 
