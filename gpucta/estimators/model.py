@@ -11,8 +11,7 @@ from gpucta import __version__, saved
 from gpucta.data.frames import as_dataset
 from gpucta.errors import UserError
 from gpucta.report import exports, html, terminal
-from gpucta.report.json import plain
-from gpucta.report.results import blocks_for
+from gpucta.report.results import blocks_for, document_for
 from gpucta.runtime import available_threads
 from gpucta.tree.model import Tree
 from gpucta.tree.predicting import Predictor
@@ -58,7 +57,7 @@ class Reporting:
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as `--json` writes it."""
-        return plain(self.result_)
+        return document_for(self.result_)
 
     def report(self, path: File) -> None:
         """Write the self-contained HTML report."""

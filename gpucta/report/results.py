@@ -1,26 +1,35 @@
 """The report of any result that can be saved."""
 
+from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 from gpucta import __version__
 from gpucta.report.blocks import Block
 from gpucta.saved import kind_of
 
+# For each kind, the function of a result and a version that makes its report. Only the one in use is imported.
+_BUILDERS = {
+    "cta": "gpucta.report.cta:cta_blocks",
+    "oda": "gpucta.report.oda:oda_blocks",
+    "glm": "gpucta.report.glm:glm_blocks",
+    "grown": "gpucta.report.grown:grown_blocks",
+    "edited_cta": "gpucta.report.editing:edited_cta_blocks",
+}
+
 
 def blocks_for(result: Any, version: str = __version__) -> list[Block]:
-    """`version` is that of the gpucta which fitted the result. Only its own kind's report is imported."""
-    match kind_of(result):
-        case "cta":
-            from gpucta.report.cta import cta_blocks
+    """`version` is that of the gpucta which fitted the result."""
+    return _builder(result)(result, version)
 
-            return cta_blocks(result, version)
-        case "oda":
-            from gpucta.report.oda import oda_blocks
 
-            return oda_blocks(result, version)
-        case "glm":
-            from gpucta.report.glm import glm_blocks
+def document_for(result: Any) -> dict[str, Any]:
+    """The content of `--json`."""
+    from gpucta.report.json import plain
 
-            return glm_blocks(result, version)
-        case kind:
-            raise LookupError(f"No report is registered for {kind}.")
+    _builder(result)  # Importing a report's module registers the figures that it adds to JSON.
+    return plain(result)
+
+
+def _builder(result: Any) -> Callable[[Any, str], list[Block]]:
+    return resolve_name(_BUILDERS[kind_of(result)])
