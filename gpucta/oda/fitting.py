@@ -4,14 +4,39 @@ from typing import NamedTuple
 
 from gpucta.oda.problem import Problem
 from gpucta_kernels.arrays import Array
-from gpucta_kernels.cpu.oda_fit import fit
-from gpucta_kernels.oda_graph import NEVER
-from gpucta_kernels.oda_work import work_for
+from gpucta_kernels.cpu import oda_fit
+from gpucta_kernels.oda_graph import NEVER, Tally
+from gpucta_kernels.oda_work import choice_for, survey_for
 
 
 class Fitted(NamedTuple):
     predicted: Array | None  # None if no rule exists.
     all_ties_seen: bool = True
+
+
+class Solver:
+    """Dynamic programming on one attribute, under the usual tie rules and without GEN."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.graph, self.tally = problem, problem.graph, problem.tally()
+        shape = len(problem.cells.values), len(problem.cells.classes)
+        self.found, self._choice = survey_for(self.graph, *shape), choice_for(self.graph, *shape)
+        self.tolerances = problem.scale(self.tally)
+
+    def rescale(self, without: int, weight: float) -> None:
+        """Take the class sizes of a fold that lacks one row, of this label and weight."""
+        self.tolerances = self.problem.scale(self.tally, without, weight)
+
+    def survey(self) -> float:
+        """Fill in `found`, and return the best criterion."""
+        kernel = oda_fit.survey_intervals if self.graph.ordered else oda_fit.survey_assignments
+        return kernel(self.graph, self.tally, self.found)
+
+    def choose(self, floor: float, tally: Tally | None = None) -> Array | None:
+        """The best rule, which must be one that the survey put at `floor` or above. The next call overwrites it."""
+        kernel = oda_fit.choose_intervals if self.graph.ordered else oda_fit.choose_assignment
+        exists = kernel(self.graph, tally or self.tally, self.tolerances, self.found.reach, floor, self._choice)
+        return self._choice.predicted if exists else None
 
 
 def fit_levels(problem: Problem) -> Fitted:
@@ -21,5 +46,5 @@ def fit_levels(problem: Problem) -> Fitted:
         from gpucta.oda.searching import searched_rule
 
         return Fitted(*searched_rule(problem))
-    work = work_for(problem.graph, len(problem.cells.values), len(problem.cells.classes))
-    return Fitted(work.predicted if fit(problem.graph, problem.tally, work) > NEVER else None)
+    solver = Solver(problem)
+    return Fitted(solver.choose(solver.survey() - solver.tolerances[0] if solver.graph.ordered else NEVER))

@@ -1,58 +1,96 @@
 """Leave-one-out: each row is classified by the rule refitted without it."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from gpucta.oda.fitting import fit_levels
+from gpucta.oda.fitting import Solver, fit_levels
 from gpucta.oda.problem import Problem
 from gpucta.runtime import Advance
-from gpucta_kernels.arrays import Array, Codes, Flags, Floats
-from gpucta_kernels.cpu.oda_fit import leave_out
-from gpucta_kernels.oda_fit import NO_RULE, TIED, Folds, answering_level
-from gpucta_kernels.oda_work import work_for
+from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
+from gpucta_kernels.cpu.oda_fit import answer_folds, find_stand_ins, keep_wrong_answers, strike_out
+from gpucta_kernels.oda_folds import NO_RULE, TIED, Folds
+from gpucta_kernels.oda_graph import Tally
 
-_REFITS_IN_A_CALL = 32
+_FEW_REFITS = 16
 
 
 def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
     """For each entry of the cells, the label that its fold predicts, or NO_RULE. `advance` counts entries."""
-    answers = _surveyed(problem, advance) if problem.cells.group is None else _uncontested(problem)
-    tied = np.flatnonzero(answers == TIED).tolist()
-    if problem.cells.group is not None:
-        advance(len(answers) - len(tied))
-    for entry in tied:
-        answers[entry] = _refitted(problem, entry)
+    cells = problem.cells
+    stand_ins = np.empty(len(cells.values), np.int64)
+    find_stand_ins(cells.counts, cells.values[: 0 if problem.categorical else None], stand_ins)
+    if cells.group is None:
+        answers = _Surveyor(problem, stand_ins).answers(advance)
+    else:
+        answers = _uncontested(problem)
+        advance(np.count_nonzero(answers != TIED))
+    for entry in np.flatnonzero(answers == TIED).tolist():
+        answers[entry] = _refitted(problem, entry, stand_ins[cells.level[entry]])
         advance(1)
     return answers
 
 
-def _values(problem: Problem) -> Floats:
-    return problem.cells.values[: 0 if problem.categorical else None]
+class _Surveyor:
+    """Answers the folds a class at a time, as `oda_folds` explains. Only a user's tie rule leaves any TIED."""
 
+    def __init__(self, problem: Problem, stand_ins: Ints) -> None:
+        cells = problem.cells
+        self.problem, self.solver = problem, Solver(problem)
+        self.spare = np.empty_like(cells.counts), np.empty_like(cells.sums)
+        weights = np.ones(len(cells.level)) if cells.weight is None else cells.weight
+        self.columns = cells.level, stand_ins[cells.level], weights
 
-def _surveyed(problem: Problem, advance: Advance) -> Codes:
-    """Only under a tie rule of the user's are any answers left TIED."""
-    cells, graph, tally, values = problem.cells, problem.graph, problem.tally, _values(problem)
-    work = work_for(graph, len(cells.values), len(cells.classes))
-    spare = tally._replace(counts=np.empty_like(tally.counts), sums=np.empty_like(tally.sums))
-    weights = np.ones(len(cells.level)) if cells.weight is None else cells.weight
-    answers = np.empty(len(cells.level), np.int32)
-    edges = np.searchsorted(cells.label, np.arange(len(cells.classes) + 1)).tolist()
-    waiting = [(label, np.arange(edges[label], edges[label + 1])) for label in range(len(cells.classes))]
-    while waiting:
-        label, entries = waiting.pop()
-        folds = Folds(label, cells.level[entries], weights[entries], values, np.empty(len(entries), np.int32))
-        leave_out(graph, tally, folds, 0 if problem.ties else _REFITS_IN_A_CALL, spare, work)
-        answers[entries] = folds.answers
-        tied = entries[folds.answers == TIED]
-        advance(len(entries) - len(tied))
-        if len(tied) > (_REFITS_IN_A_CALL if problem.ties else 0):
-            # A narrower range of weights leaves less in doubt.
-            drifts = problem.priors == "weighted" and weights[tied[0]] < weights[tied[-1]]
-            if drifts or not problem.ties:
-                waiting += [(label, part) for part in np.array_split(tied, 1 + drifts)]
-    return answers
+    def answers(self, advance: Advance) -> Codes:
+        cells = self.problem.cells
+        answers, leads = np.empty(len(cells.level), np.int32), np.empty(len(cells.level))
+        edges = np.searchsorted(cells.label, np.arange(len(cells.classes) + 1)).tolist()
+        for label, ends in enumerate(pairwise(edges)):
+            own = slice(*ends)
+            self._settle(Folds(label, *(column[own] for column in (*self.columns, answers, leads))))
+            advance(np.count_nonzero(answers[own] != TIED))
+        return answers
+
+    def _settle(self, folds: Folds) -> None:
+        solver, label, lightest, heaviest = self.solver, folds.label, folds.weights[0], folds.weights[-1]
+        # Under PRIORS WEIGHTED a class's scale depends on the row left out, so the survey may be low by this much.
+        total = solver.tally.sums[-1, label]
+        drifts = self.problem.priors == "weighted" and lightest < heaviest
+        drift = total / max(total - heaviest, total * 1e-15) - total / (total - lightest) if drifts else 0.0
+        solver.rescale(label, lightest)
+        doubt, best = drift + solver.tolerances[0], solver.survey()
+        if not answer_folds(solver.graph, solver.tally, solver.found.through, solver.found.across, doubt, folds):
+            return
+        if not self.problem.ties and (predicted := self._steady_rule(folds, best - doubt, drifts)) is not None:
+            keep_wrong_answers(predicted, folds)
+        tied = np.flatnonzero(folds.answers == TIED)
+        if drifts and len(tied) > _FEW_REFITS:
+            for half in np.array_split(tied, 2):  # A narrower range of weights leaves less in doubt.
+                fewer = Folds(label, *(column[half] for column in folds[1:]))
+                self._settle(fewer)
+                folds.answers[half] = fewer.answers
+        elif not self.problem.ties:
+            for i in tied.tolist():
+                folds.answers[i] = self._refit(folds, i, folds.leads[i] - doubt)
+
+    def _steady_rule(self, folds: Folds, floor: float, drifts: bool) -> Array | None:
+        """The best rule under the class sizes of every fold. One that is best at both ends of a drift is best between."""
+        predicted = self.solver.choose(floor)
+        if predicted is None or not drifts:
+            return predicted
+        lightest = predicted.copy()
+        self.solver.rescale(folds.label, folds.weights[-1])
+        return lightest if np.array_equal(lightest, self.solver.choose(floor)) else None
+
+    def _refit(self, folds: Folds, i: int, floor: float) -> int:
+        solver, level, stand_in = self.solver, int(folds.levels[i]), int(folds.stand_ins[i])
+        boundaries = len(solver.tally.sums) - (stand_in != level)
+        fold = Tally(self.spare[0][:boundaries], self.spare[1][:boundaries], solver.tally.scales)
+        strike_out(solver.tally, folds.label, level, folds.weights[i], fold)
+        solver.rescale(folds.label, folds.weights[i])
+        predicted = solver.choose(floor, fold)
+        return NO_RULE if predicted is None else predicted[min(level, stand_in)]
 
 
 def _uncontested(problem: Problem) -> Codes:
@@ -104,11 +142,9 @@ def _survivable(problem: Problem, agreed: Array) -> Flags:
     return safe
 
 
-def _refitted(problem: Problem, entry: int) -> int:
+def _refitted(problem: Problem, entry: int, stand_in: int) -> int:
     cells = problem.cells
-    level = int(cells.level[entry])
-    stand_in = answering_level(cells.counts, _values(problem), level)
     if stand_in < 0 or cells.counts[-1, cells.label[entry]] == 1:
         return NO_RULE
     predicted = fit_levels(replace(problem, cells=cells.without(entry))).predicted
-    return NO_RULE if predicted is None else int(predicted[min(level, stand_in)])
+    return NO_RULE if predicted is None else int(predicted[min(cells.level[entry], stand_in)])

@@ -9,8 +9,9 @@ from gpucta.oda.cells import Cells
 from gpucta.oda.result import Rule
 from gpucta.settings import Priors
 from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.cpu.oda_fit import set_scales
 from gpucta_kernels.cuts import cutpoint
-from gpucta_kernels.oda_graph import PRIORS, WEIGHTED_TOLERANCE, Graph, Tally, graph_of, scale_criterion
+from gpucta_kernels.oda_graph import PRIORS, WEIGHTED_TOLERANCE, Graph, Tally, graph_of
 
 _GROUP_TOLERANCE = 1e-13
 
@@ -29,9 +30,12 @@ class Problem:
     def graph(self) -> Graph:
         return graph_of(len(self.cells.classes), not self.categorical, self.direction, self.degen)
 
-    @property
     def tally(self) -> Tally:
-        return Tally(self.cells.counts, self.cells.sums, self.cells.weight is not None, PRIORS[self.priors])
+        """Its scales are not yet set."""
+        return Tally(self.cells.counts, self.cells.sums, np.empty((2, len(self.cells.classes))))
+
+    def scale(self, tally: Tally, without: int = -1, weight: float = 0.0) -> tuple[float, float]:
+        return set_scales(tally, PRIORS[self.priors], self.cells.weight is not None, without, weight)
 
     @cached_property
     def scaling(self) -> tuple[Floats, float]:
@@ -40,8 +44,8 @@ class Problem:
         Under GEN each criterion is a mean or a share, so that groups of any size compare.
         """
         if self.cells.group is None:
-            scales = np.empty((1, len(self.cells.classes)))
-            return scales, scale_criterion(self.tally, -1, 0.0, scales[0])
+            tolerance, _ = self.scale(tally := self.tally())
+            return tally.scales[:1], tolerance
         groups = self.cells.by_group.values()
         counts, sums = np.array([(group.counts[-1], group.sums[-1]) for group in groups]).transpose(1, 0, 2)
         present = counts > 0

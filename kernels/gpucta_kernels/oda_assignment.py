@@ -4,106 +4,100 @@ Each category would take the class worth most in it. Where that leaves a class u
 cheapest assignment of a category to every class is found over the sets of classes served.
 """
 
+from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.oda_graph import NEVER, Graph, Tally, larger
-from gpucta_kernels.oda_work import Work, advantage, worth
+from gpucta_kernels.oda_work import Choice, Survey, advantage
 
 
 @inlined
-def _worth_at(tally: Tally, level: int, label: int, work: Work) -> tuple[float, float]:
-    below, above = worth(tally, level, label, work), worth(tally, level + 1, label, work)
-    return above[0] - below[0], above[1] - below[1]
-
-
-@inlined
-def _served(graph: Graph, tally: Tally, level: int, label: int) -> int:
+def _served(strict: bool, counts: Floats, level: int, label: int) -> int:
     """The set of classes, of one or none, that a category serves by predicting this one."""
-    return 0 if graph.strict and tally.counts[level + 1, label] == tally.counts[level, label] else 1 << label
+    return 0 if strict and counts[level + 1, label] == counts[level, label] else 1 << label
 
 
 @shared
-def survey_assignments(graph: Graph, tally: Tally, work: Work) -> float:
+def survey_assignments(graph: Graph, tally: Tally, survey: Survey) -> float:
     """Fill in `through`, and return the best criterion."""
-    levels, classes, full = len(tally.sums) - 1, tally.sums.shape[1], len(graph.ends) - 1
-    # The least loss at which the categories below each boundary, and those above this one, serve each set.
-    lower, upper, losses = work.states, work.scores, work.across
+    (counts, sums, scales), steps = tally, graph.steps
+    levels, classes, full = len(sums) - 1, sums.shape[1], len(graph.ends) - 1
+    # The least loss at which the categories below each boundary, and those above the latest, serve each set.
+    lower, upper, losses, through = survey.states, survey.ahead[0], survey.across, survey.through
     unbound = 0.0
     for state in range(full + 1):
-        lower[state, 0] = upper[state, 0] = NEVER if state else 0.0
+        lower[state, 0] = upper[state] = NEVER if state else 0.0
     for level in range(levels):
         most = 0.0
         for label in range(classes):
-            most = larger(most, _worth_at(tally, level, label, work)[0])
+            losses[label, level] = (sums[level + 1, label] - sums[level, label]) * scales[0, label]
+            most = larger(most, losses[label, level])
         unbound += most
         for label in range(classes):
-            losses[label, level] = _worth_at(tally, level, label, work)[0] - most
+            losses[label, level] -= most
         for state in range(full + 1):
             lower[state, level + 1] = lower[state, level]
-        for step in range(len(graph.steps)):
-            source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-            if _served(graph, tally, level, label):
-                lower[target, level + 1] = larger(lower[target, level + 1], lower[source, level] + losses[label, level])
+        _serve(steps, graph.strict, counts, level, losses[:, level], lower[:, level + 1])
     for level in range(levels - 1, -1, -1):
-        _join(graph, tally, level, unbound, work)
+        others = NEVER
+        for state in range(full + 1):
+            others = larger(others, lower[state, level] + upper[full ^ state])
+        for label in range(classes):
+            through[label, level] = unbound + losses[label, level] + others
+        for step in range(len(steps)):
+            source, label, target = steps[step, 0], steps[step, 1], steps[step, 2]
+            if _served(graph.strict, counts, level, label):
+                whole = unbound + losses[label, level] + lower[source, level] + upper[full ^ target]
+                through[label, level] = larger(through[label, level], whole)
+        _serve(steps, graph.strict, counts, level, losses[:, level], survey.ahead[0, :])
     return unbound + lower[full, levels]
 
 
 @shared
-def _join(graph: Graph, tally: Tally, level: int, unbound: float, work: Work) -> None:
-    """Join the categories below and above a level, and then add the level to those above."""
-    lower, upper, losses, full = work.states, work.scores, work.across, len(graph.ends) - 1
-    others = NEVER
-    for state in range(full + 1):
-        others = larger(others, lower[state, level] + upper[full ^ state, 0])
-    for label in range(tally.sums.shape[1]):
-        work.through[label, level] = unbound + losses[label, level] + others
-    for step in range(len(graph.steps)):
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-        if _served(graph, tally, level, label):
-            whole = unbound + losses[label, level] + lower[source, level] + upper[full ^ target, 0]
-            work.through[label, level] = larger(work.through[label, level], whole)
-    for step in range(len(graph.steps) - 1, -1, -1):
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-        if _served(graph, tally, level, label):
-            upper[target, 0] = larger(upper[target, 0], upper[source, 0] + losses[label, level])
+def _serve(steps: Codes, strict: bool, counts: Floats, level: int, losses: Floats, states: Floats) -> None:
+    """Let one more category serve a class. Larger sets go first, so that it serves only one."""
+    for step in range(len(steps) - 1, -1, -1):
+        source, label, target = steps[step, 0], steps[step, 1], steps[step, 2]
+        if _served(strict, counts, level, label):
+            states[target] = larger(states[target], states[source] + losses[label])
 
 
 @shared
-def choose_assignment(graph: Graph, tally: Tally, work: Work) -> bool:
-    """Find the best rule, and say whether there is one.
+def choose_assignment(
+    graph: Graph, tally: Tally, tolerances: tuple[float, float], reach: Floats, floor: float, choice: Choice
+) -> bool:
+    """As `choose_intervals`, but it needs no survey.
 
     Ties go to the higher mean sensitivity, and then to the lower class in the earlier category.
     """
     full = len(graph.ends) - 1
     for turn in range(2):  # With no class owed at first, which is nearly always enough.
         owed = full * turn
-        if not _plan(graph, tally, owed, work):
+        _plan(graph.strict, tally, tolerances, owed, choice.scores, choice.paths)
+        if choice.scores[owed, 0] == NEVER:
             return False
         served = 0
         for level in range(len(tally.sums) - 1):
-            label = work.choices[level, owed & ~served]
-            work.predicted[level] = label
-            served |= _served(graph, tally, level, label)
+            choice.predicted[level] = choice.paths[level, owed & ~served]
+            served |= _served(graph.strict, tally.counts, level, choice.predicted[level])
         if served & full == full:
             break
     return True
 
 
 @shared
-def _plan(graph: Graph, tally: Tally, owed: int, work: Work) -> bool:
+def _plan(strict: bool, tally: Tally, tolerances: tuple[float, float], owed: int, scores: Floats, plan: Codes) -> None:
     """Choose each category's class, for each subset of `owed` that it and the later ones must serve."""
-    scores = work.scores
+    counts, sums, scales = tally
     for state in range(owed + 1):
         scores[state, 0], scores[state, 1] = (NEVER if state else 0.0), 0.0
-    for level in range(len(tally.sums) - 2, -1, -1):
+    for level in range(len(sums) - 2, -1, -1):
         for state in range(owed, -1, -1):
             best, best_sensitivity = NEVER, 0.0
-            for label in range(tally.sums.shape[1]):
-                rest = state & ~_served(graph, tally, level, label)
-                here = _worth_at(tally, level, label, work)
-                criterion, sensitivity = here[0] + scores[rest, 0], here[1] + scores[rest, 1]
-                if advantage(criterion - best, sensitivity - best_sensitivity, work) > 0:
+            for label in range(sums.shape[1]):
+                rest = state & ~_served(strict, counts, level, label)
+                criterion = scores[rest, 0] + (sums[level + 1, label] - sums[level, label]) * scales[0, label]
+                sensitivity = scores[rest, 1] + (counts[level + 1, label] - counts[level, label]) * scales[1, label]
+                if advantage(criterion - best, sensitivity - best_sensitivity, tolerances) > 0:
                     best, best_sensitivity = criterion, sensitivity
-                    work.choices[level, state] = label
+                    plan[level, state] = label
             scores[state, 0], scores[state, 1] = best, best_sensitivity
-    return scores[owed, 0] > NEVER

@@ -35,12 +35,11 @@ class Graph(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """The rows of each class (columns) below each boundary (rows), and their total weights."""
+    """The rows of each class (columns) below each boundary (rows), their total weights, and what they are worth."""
 
     counts: Floats
     sums: Floats
-    weighted: bool
-    priors: int
+    scales: Floats  # (2, class): a unit of `sums` to the criterion, and one of `counts` to the mean sensitivity.
 
 
 @lru_cache(maxsize=32)
@@ -69,7 +68,7 @@ def larger(a: float, b: float) -> float:
 
 
 @shared
-def scale_counts(counts: Floats, without: int, scales: Floats) -> float:
+def _scale_counts(counts: Floats, without: int, scales: Floats) -> float:
     """Make each class's worth inverse to its size, less one row of class `without`; return the tolerance.
 
     The worths are whole numbers, so that criteria compare exactly, wherever 52 bits can hold them.
@@ -84,27 +83,31 @@ def scale_counts(counts: Floats, without: int, scales: Floats) -> float:
                 divisor, rest = rest, divisor % rest
             unit *= size / divisor
         scales[c] = size
+    exact = unit * classes <= _LARGEST_EXACT
     for c in range(classes):
-        scales[c] = unit / scales[c]
-    return EXACT_TOLERANCE if unit * classes <= _LARGEST_EXACT else _ROUNDING * unit * classes
+        scales[c] = (unit if exact else 1.0) / scales[c]
+    return EXACT_TOLERANCE if exact else _ROUNDING * classes
 
 
 @shared
-def scale_criterion(tally: Tally, without: int, weight: float, scales: Floats) -> float:
-    """Set what a unit of weight in each class adds to the criterion, and return the tolerance of a tie.
+def set_scales(tally: Tally, priors: int, weighted: bool, without: int, weight: float) -> tuple[float, float]:
+    """Fill in `scales`, and return the tolerance of a tie in the criterion and in the mean sensitivity.
 
     The class totals leave out one row, of class `without` and this weight, unless that class is -1.
     """
-    counts, sums = tally.counts[-1], tally.sums[-1]
-    if tally.priors != OFF and not tally.weighted:
-        return scale_counts(counts, without, scales)
-    perfect = 0.0
-    for c in range(len(scales)):
-        if tally.priors == OFF:
-            scales[c] = 1.0
-        elif tally.priors == ON:
-            scales[c] = 1 / larger(counts[c] - (c == without), 1.0)
+    counts, sums, scales = tally.counts[-1], tally.sums[-1], tally.scales
+    tolerance, perfect = _scale_counts(counts, without, scales[1]), 0.0
+    for c in range(len(counts)):
+        total = larger(sums[c] - weight * (c == without), sums[c] * _ROUNDING)
+        if priors == OFF:
+            scales[0, c] = 1.0
+        elif not weighted:
+            scales[0, c] = scales[1, c]
+        elif priors == ON:
+            scales[0, c] = 1 / larger(counts[c] - (c == without), 1.0)
         else:
-            scales[c] = 1 / larger(sums[c] - weight * (c == without), sums[c] * _ROUNDING)
-        perfect += scales[c] * (sums[c] - weight * (c == without))
-    return WEIGHTED_TOLERANCE * perfect if tally.weighted else EXACT_TOLERANCE
+            scales[0, c] = 1 / total
+        perfect += scales[0, c] * total
+    if weighted:
+        return WEIGHTED_TOLERANCE * perfect, tolerance
+    return (EXACT_TOLERANCE if priors == OFF else tolerance), tolerance

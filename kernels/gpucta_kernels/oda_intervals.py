@@ -3,204 +3,187 @@
 An interval of class c from boundary i to j is worth G(j) - G(i), where G is the class's scaled
 running total. So each step of the graph needs one running maximum along the boundaries.
 
-`survey` compares criteria alone, which is quick. `choose` then breaks ties on the few steps that are left.
+The survey compares criteria alone, which is quick. The choice then breaks ties on the few steps left.
 """
 
-from numpy import uint64
+from numpy import int64, uint64
 
+from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.oda_graph import NEVER, Graph, Tally, larger
-from gpucta_kernels.oda_work import CRITERION, Work, advantage, fill, worth
+from gpucta_kernels.oda_work import Choice, Survey, advantage, fill
+
+Span = tuple[int, int]  # The first and last boundary at which an interval may end.
 
 
 @shared
-def survey_intervals(graph: Graph, tally: Tally, work: Work) -> float:
+def _first_span(counts: Floats, strict: bool, label: int) -> Span:
+    """A strict rule's first interval holds a row of its own class, and leaves one of the other."""
+    first, last = int64(0), len(counts) - 1
+    while strict and first < len(counts) and counts[first, label] == 0:
+        first += 1
+    while strict and last >= 0 and counts[last, 1 - label] == counts[-1, 1 - label]:
+        last -= 1
+    return first, last
+
+
+@shared
+def survey_intervals(graph: Graph, tally: Tally, survey: Survey) -> float:
     """Fill in `through`, `across` and `reach`, and return the best criterion."""
-    levels = len(tally.sums) - 1
-    stretches = levels // work.states.shape[1] + 1
-    _set_spans(graph, tally, work)
-    fill(work.through, NEVER)
-    fill(work.across, NEVER)
-    fill(work.marks, NEVER)
-    for step in range(len(graph.steps)):
-        work.reach[step] = NEVER
-    for turn in range(1 - stretches, stretches):  # Back to the first stretch, and then forward.
-        _sweep_back(graph, tally, abs(turn), work)
-        if turn >= 0:
-            _sweep_forward(graph, tally, turn, work)
+    steps, states, marks, reach = graph.steps, survey.states, survey.marks, survey.reach
+    levels, stretch = len(tally.sums) - 1, states.shape[1]
+    spans = (
+        _first_span(tally.counts, graph.strict, int64(0)),
+        _first_span(tally.counts, graph.strict, int64(1)),
+        (int64(0), levels),
+    )
+    for table in (survey.through, survey.across, marks):
+        fill(table, NEVER)
     best = NEVER
-    for step in range(len(graph.steps)):
-        best = larger(best, work.reach[step])
+    for turn in range(-(levels // stretch), levels // stretch + 1):  # Back to the first stretch, and then forward.
+        first = abs(turn) * stretch
+        sums = tally.sums[first : first + stretch]
+        fill(states, NEVER)
+        for state in range(len(states)):
+            if graph.ends[state] and first + len(sums) > levels:
+                states[state, levels - first] = 0.0
+        for step in range(len(steps) - 1, -1, -1):
+            source, label, target = steps[step, 0], steps[step, 1], steps[step, 2]
+            low, high = spans[label if graph.strict and source == 0 else 2]
+            run = sums[:, label], tally.scales[0, label], low - first, high - first
+            mark = marks[abs(turn) + 2, step]
+            marks[abs(turn) + 1, step] = _sweep_back(run, states[source], states[target], survey.ahead[step], mark)
+        if turn < 0:
+            continue
+        fill(states, NEVER)
+        states[0, 0] = NEVER if first else 0.0
+        for step in range(len(steps)):
+            source, label, target = steps[step, 0], steps[step, 1], steps[step, 2]
+            low, high = spans[label if graph.strict and source == 0 else 2]
+            run = sums[:, label], tally.scales[0, label], low - first, high - first
+            joined = survey.ahead[step], survey.through[label][first:], survey.across[label][first:]
+            marks[0, step], most = _sweep_forward(run, states[source], states[target], joined, marks[0, step])
+            reach[step] = larger(reach[step], most) if first else most
+            best = larger(best, most)
     return best
 
 
-@shared
-def _set_spans(graph: Graph, tally: Tally, work: Work) -> None:
-    counts = tally.counts
-    levels = len(counts) - 1
-    for label in range(counts.shape[1]):
-        first, last = 0, levels
-        if graph.strict:
-            while first <= levels and counts[first, label] == 0:
-                first += 1
-            while last >= 0 and counts[last, 1 - label] == counts[levels, 1 - label]:
-                last -= 1
-        work.spans[label, 0], work.spans[label, 1] = first, last
+@inlined
+def _sweep_back(
+    run: tuple[Floats, float, int, int], before: Floats, after: Floats, ahead: Floats, best: float
+) -> float:
+    sums, scale, low, high = run
+    for i in range(len(sums) - 1, -1, -1):
+        k = uint64(i)
+        gain = sums[k] * scale
+        ahead[k] = best
+        before[k] = larger(before[k], best - gain)
+        if low <= i <= high:
+            best = larger(best, gain + after[k])
+    return best
 
 
 @inlined
-def _span(source: int, label: int, levels: int, work: Work) -> tuple[int, int]:
-    """The first and last boundary at which a step may end."""
-    return (int(work.spans[label, 0]), int(work.spans[label, 1])) if source == 0 else (0, levels)
+def _sweep_forward(
+    run: tuple[Floats, float, int, int], before: Floats, after: Floats, joined: tuple[Floats, ...], best: float
+) -> tuple[float, float]:
+    """Return the running maximum, and the best whole rule that takes this step."""
+    (sums, scale, low, high), (ahead, through, across), most = run, joined, NEVER
+    for k in range(len(sums)):
+        gain, rest = sums[k] * scale, ahead[k]
+        across[k] = larger(across[k], best + rest)
+        if low <= k <= high:
+            after[k] = larger(after[k], best + gain)
+        best = larger(best, before[k] - gain)
+        through[k] = larger(through[k], best + rest)
+        most = larger(most, best + rest)
+    return best, most
 
 
 @shared
-def _sweep_back(graph: Graph, tally: Tally, stretch: int, work: Work) -> None:
-    levels = len(tally.sums) - 1
-    first = stretch * work.states.shape[1]
-    sums = tally.sums[first : first + work.states.shape[1]]
-    fill(work.states, NEVER)
-    for state in range(len(graph.ends)):
-        if graph.ends[state] and first + len(sums) > levels:
-            work.states[state, levels - first] = 0.0
-    for step in range(len(graph.steps) - 1, -1, -1):
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-        before, after, ahead = work.states[source], work.states[target], work.ahead[step]
-        low, high = _span(source, label, levels, work)
-        scale, best = work.scales[CRITERION, label], work.marks[stretch + 2, step]
-        for i in range(len(sums) - 1, -1, -1):
-            k = uint64(i)
-            gain = sums[k, label] * scale
-            ahead[k] = best
-            before[k] = larger(before[k], best - gain)
-            if low <= first + i <= high:
-                best = larger(best, gain + after[k])
-        work.marks[stretch + 1, step] = best
-
-
-@shared
-def _sweep_forward(graph: Graph, tally: Tally, stretch: int, work: Work) -> None:
-    first = stretch * work.states.shape[1]
-    sums = tally.sums[first : first + work.states.shape[1]]
-    fill(work.states, NEVER)
-    if first == 0:
-        work.states[0, 0] = 0.0
-    for step in range(len(graph.steps)):
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-        before, after, ahead = work.states[source], work.states[target], work.ahead[step]
-        through, across = work.through[label][first:], work.across[label][first:]
-        low, high = _span(source, label, len(tally.sums) - 1, work)
-        scale, best, reach = work.scales[CRITERION, label], work.marks[0, step], work.reach[step]
-        for k in range(len(sums)):
-            gain = sums[k, label] * scale
-            across[k] = larger(across[k], best + ahead[k])
-            if low <= first + k <= high:
-                after[k] = larger(after[k], best + gain)
-            best = larger(best, before[k] - gain)
-            whole = best + ahead[k]
-            through[k] = larger(through[k], whole)
-            reach = larger(reach, whole)
-        work.marks[0, step], work.reach[step] = best, reach
-
-
-@shared
-def choose_intervals(graph: Graph, tally: Tally, floor: float, work: Work) -> bool:
+def choose_intervals(
+    graph: Graph, tally: Tally, tolerances: tuple[float, float], reach: Floats, floor: float, choice: Choice
+) -> bool:
     """Find the best rule among the steps whose reach is at least `floor`, and say whether there is one.
 
     Ties go to the higher mean sensitivity, the fewest cuts, the lowest cuts, and the lower classes on the left.
     """
-    levels, classes = len(tally.sums) - 1, tally.sums.shape[1]
-    _set_spans(graph, tally, work)
-    count = 0
-    for step in range(len(graph.steps)):
-        if work.reach[step] >= floor:
-            work.kept[count] = step
+    steps, (predicted, scores, paths, leaders, kept) = graph.steps, choice
+    levels, classes, count = len(tally.sums) - 1, tally.sums.shape[1], 0
+    spans = _first_span(tally.counts, graph.strict, int64(0)), _first_span(tally.counts, graph.strict, int64(1))
+    for step in range(len(steps)):
+        if reach[step] >= floor:
+            kept[count], leaders[steps[step, 0]] = step, -1
             count += 1
-            work.leaders[graph.steps[step, 0]] = -1
-            work.scores[step, 0], work.scores[step, 1] = (0.0 if graph.steps[step, 0] == 0 else NEVER), 0.0
+            scores[step, 0], scores[step, 1] = (NEVER if steps[step, 0] else 0.0), 0.0
             for i in range(2 * classes):
-                work.paths[step, i] = graph.steps[step, 1] if i == classes else 0
+                paths[step, i] = steps[step, 1] if i == classes else 0
     for boundary in range(1, levels + 1):
-        _close_intervals(graph, tally, boundary, count, work)
-        if boundary < levels:
-            _open_intervals(graph, tally, boundary, count, work)
-    winner = work.leaders[0]
-    if winner < 0:
+        here = tally.sums[boundary], tally.counts[boundary], tally.scales
+        leaders[0] = -1
+        for step in kept[:count]:
+            leaders[steps[step, 2]] = -1
+        for step in kept[:count]:  # Find the best step to end in each state. At last, all whole rules vie in state 0.
+            label, target = steps[step, 1], (0 if boundary == levels else steps[step, 2])
+            barred = graph.strict and steps[step, 0] == 0 and not spans[label][0] <= boundary <= spans[label][1]
+            if barred or scores[step, 0] == NEVER or (boundary == levels and not graph.ends[steps[step, 2]]):
+                continue
+            lead, rival = 1, leaders[target]
+            if rival >= 0:
+                criterion, sensitivity = _switched(here, scores[step], label, steps[rival, 1])
+                lead = advantage(criterion - scores[rival, 0], sensitivity - scores[rival, 1], tolerances)
+            if lead > 0 or (lead == 0 and _precedes(paths[step], paths[rival])):
+                leaders[target] = step
+        for i in range(count - 1 if boundary < levels else -1, -1, -1):  # Later steps first: their leaders are intact.
+            step = kept[i]
+            leader, label = leaders[steps[step, 0]], steps[step, 1]
+            if leader >= 0:
+                criterion, sensitivity = _switched(here, scores[leader], steps[leader, 1], label)
+                lead = advantage(criterion - scores[step, 0], sensitivity - scores[step, 1], tolerances)
+                if lead >= 0 and _extend(paths, leader, step, boundary, label, lead > 0):
+                    scores[step, 0], scores[step, 1] = criterion, sensitivity
+    if leaders[0] >= 0:
+        _follow(paths[leaders[0]], predicted[:levels])
+    return leaders[0] >= 0
+
+
+@inlined
+def _switched(here: tuple[Floats, Floats, Floats], score: Floats, label: int, other: int) -> tuple[float, float]:
+    """The score of a partial rule that ends an interval of one class at a boundary, and begins one of another."""
+    sums, counts, scales = here
+    return (
+        score[0] + sums[label] * scales[0, label] - sums[other] * scales[0, other],
+        score[1] + counts[label] * scales[1, label] - counts[other] * scales[1, other],
+    )
+
+
+@inlined
+def _extend(paths: Codes, leader: int, step: int, boundary: int, label: int, better: bool) -> bool:
+    """Give a step its leader's path and one more cut, if that is better or else comes first. The last row is spare."""
+    longer, classes = paths[-1], paths.shape[1] // 2
+    for i in range(len(longer)):
+        longer[i] = paths[leader, i]
+    longer[0] += 1
+    longer[longer[0]], longer[classes + longer[0]] = boundary, label
+    if not (better or _precedes(longer, paths[step])):
         return False
-    path, interval = work.paths[winner], 0
-    for level in range(levels):
-        if interval < path[0] and level == path[interval + 1]:
-            interval += 1
-        work.predicted[level] = path[classes + interval]
+    for i in range(len(longer)):
+        paths[step, i] = longer[i]
     return True
 
 
 @inlined
-def _close_intervals(graph: Graph, tally: Tally, boundary: int, count: int, work: Work) -> None:
-    """Find the best step to end in each state here. At the last boundary, all finished rules vie in state 0."""
-    levels = len(tally.sums) - 1
-    work.leaders[0] = -1
-    for i in range(count):
-        work.leaders[graph.steps[work.kept[i], 2]] = -1
-    for i in range(count):
-        step = work.kept[i]
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-        low, high = _span(source, label, levels, work)
-        if work.scores[step, 0] == NEVER or not low <= boundary <= high:
-            continue
-        if boundary == levels:
-            if not graph.ends[target]:
-                continue
-            target = 0
-        rival = work.leaders[target]
-        if rival < 0 or _outranks(graph, tally, boundary, step, rival, work):
-            work.leaders[target] = step
-
-
-@inlined
-def _closed(graph: Graph, tally: Tally, boundary: int, step: int, work: Work) -> tuple[float, float]:
-    criterion, sensitivity = worth(tally, boundary, graph.steps[step, 1], work)
-    return work.scores[step, 0] + criterion, work.scores[step, 1] + sensitivity
-
-
-@inlined
-def _outranks(graph: Graph, tally: Tally, boundary: int, step: int, rival: int, work: Work) -> bool:
-    ours, theirs = _closed(graph, tally, boundary, step, work), _closed(graph, tally, boundary, rival, work)
-    lead = advantage(ours[0] - theirs[0], ours[1] - theirs[1], work)
-    return lead > 0 or (lead == 0 and _precedes(step, rival, work))
-
-
-@inlined
-def _open_intervals(graph: Graph, tally: Tally, boundary: int, count: int, work: Work) -> None:
-    """Let each step begin here if that is better. Later steps go first, while their leaders are unchanged."""
-    classes, spare = tally.sums.shape[1], len(graph.steps)
-    for i in range(count - 1, -1, -1):
-        step = work.kept[i]
-        leader, label = work.leaders[graph.steps[step, 0]], graph.steps[step, 1]
-        if leader < 0:
-            continue
-        so_far, passed = _closed(graph, tally, boundary, leader, work), worth(tally, boundary, label, work)
-        criterion, sensitivity = so_far[0] - passed[0], so_far[1] - passed[1]
-        lead = advantage(criterion - work.scores[step, 0], sensitivity - work.scores[step, 1], work)
-        if lead < 0:
-            continue
-        _copy_path(leader, spare, work)
-        cuts = work.paths[spare, 0] + 1
-        work.paths[spare, 0], work.paths[spare, cuts], work.paths[spare, classes + cuts] = cuts, boundary, label
-        if lead > 0 or _precedes(spare, step, work):
-            _copy_path(spare, step, work)
-            work.scores[step, 0], work.scores[step, 1] = criterion, sensitivity
-
-
-@inlined
-def _copy_path(source: int, target: int, work: Work) -> None:
-    for i in range(work.paths.shape[1]):
-        work.paths[target, i] = work.paths[source, i]
-
-
-@inlined
-def _precedes(step: int, rival: int, work: Work) -> bool:
-    for i in range(work.paths.shape[1]):
-        if work.paths[step, i] != work.paths[rival, i]:
-            return work.paths[step, i] < work.paths[rival, i]
+def _precedes(path: Codes, rival: Codes) -> bool:
+    for i in range(len(path)):
+        if path[i] != rival[i]:
+            return path[i] < rival[i]
     return False
+
+
+@shared
+def _follow(path: Codes, predicted: Codes) -> None:
+    interval = 0
+    for level in range(len(predicted)):
+        if interval < path[0] and level == path[interval + 1]:
+            interval += 1
+        predicted[level] = path[len(path) // 2 + interval]

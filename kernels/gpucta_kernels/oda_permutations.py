@@ -46,14 +46,24 @@ def permute_intervals(
 ) -> None:
     """Leave in `sweep.best[0]` the best criterion of each of these permutations, on an ordered attribute."""
     shuffle(deck, key, indices, hand, first, stop)
-    _set(sweep.states[0], NEVER, first, stop)
-    for step in range(len(graph.steps)):
-        _set(sweep.running[step], NEVER if graph.steps[step, 0] else 0.0, first, stop)
+    begin_intervals(graph, sweep, first, stop)
     dealt = int64(0)
     for level in range(len(deck.sizes)):
         deal(deck, level, dealt, hand, first, stop)
         dealt += deck.sizes[level]
-        _pass_boundary(graph, hand, sweep, first, stop)
+        pass_boundary(graph, hand, sweep, first, stop)
+    end_intervals(graph, sweep, first, stop)
+
+
+@inlined
+def begin_intervals(graph: Graph, sweep: Sweep, first: Word, stop: Word) -> None:
+    _set(sweep.states[0], NEVER, first, stop)
+    for step in range(len(graph.steps)):
+        _set(sweep.running[step], NEVER if graph.steps[step, 0] else 0.0, first, stop)
+
+
+@inlined
+def end_intervals(graph: Graph, sweep: Sweep, first: Word, stop: Word) -> None:
     best = sweep.best[0]
     _set(best, NEVER, first, stop)
     for state in range(len(graph.ends)):
@@ -63,7 +73,7 @@ def permute_intervals(
 
 
 @inlined
-def _pass_boundary(graph: Graph, hand: Hand, sweep: Sweep, first: Word, stop: Word) -> None:
+def pass_boundary(graph: Graph, hand: Hand, sweep: Sweep, first: Word, stop: Word) -> None:
     latest = 0
     for step in range(len(graph.steps)):
         source, label, target = uint32(graph.steps[step, 0]), uint32(graph.steps[step, 1]), uint32(graph.steps[step, 2])
@@ -109,7 +119,7 @@ def permute_assignments(
         for level in range(len(deck.sizes)):
             deal(deck, level, dealt, hand, first, stop)
             dealt += deck.sizes[level]
-            _take_most(hand, sweep, first, stop)
+            take_most(hand, sweep, first, stop)
             if turn:
                 _assign_category(graph, classes, sweep, first, stop)
         unserved = False
@@ -121,7 +131,7 @@ def permute_assignments(
 
 
 @inlined
-def _take_most(hand: Hand, sweep: Sweep, first: Word, stop: Word) -> None:
+def take_most(hand: Hand, sweep: Sweep, first: Word, stop: Word) -> None:
     classes, most, leader = len(hand.gains), sweep.best[1], sweep.served[0]
     for lane in range(first, stop):
         most[lane], leader[lane] = 0.0, 0

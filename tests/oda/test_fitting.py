@@ -1,6 +1,7 @@
 """Rules and leave-one-out answers, against a list of every rule."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,11 @@ from hypothesis import given
 
 from gpucta.oda.analysis import pose
 from gpucta.oda.fitting import fit_levels
-from gpucta.oda.loo import _refitted, loo_answers
+from gpucta.oda.loo import loo_answers
 from gpucta.oda.searching import searched_rule
 from gpucta.settings import TieRule
-from gpucta_kernels.oda_fit import NO_RULE
-from gpucta_kernels.oda_work import work_for
+from gpucta_kernels.oda_folds import NO_RULE
+from gpucta_kernels.oda_work import survey_for
 from tests.oda import oracle
 from tests.oda.oracle import Case, cases
 
@@ -50,6 +51,14 @@ def test_gen_maximises_the_worst_group(case):
     check_against_the_oracle(case)
 
 
+def refitted(problem, entry):
+    fold, value = problem.cells.without(entry), problem.cells.values[problem.cells.level[entry]]
+    predicted = fit_levels(replace(problem, cells=fold)).predicted
+    if predicted is None or (problem.categorical and value not in fold.values):
+        return NO_RULE
+    return predicted[np.abs(fold.values - value).argmin()]
+
+
 def larger_case(seed, rows, classes, values, **options):
     random = np.random.default_rng(seed)
     y = random.integers(classes, size=rows)
@@ -74,17 +83,17 @@ def larger_case(seed, rows, classes, values, **options):
 def test_leave_one_out_equals_refitting(rows, classes, values, options):
     case = larger_case(rows + classes, rows, classes, values, **options)
     problem = pose(case.sample(), case.settings(), 0)
-    assert loo_answers(problem).tolist() == [_refitted(problem, entry) for entry in range(len(problem.cells.level))]
+    assert loo_answers(problem).tolist() == [refitted(problem, entry) for entry in range(len(problem.cells.level))]
 
 
 def test_sweeping_in_stretches_finds_the_rule_that_the_search_does():
     case = larger_case(1, 900, 7, 1e6)
     problem = pose(case.sample(), case.settings(), 0)
-    assert work_for(problem.graph, 900, 7).states.shape[1] < 450
+    assert survey_for(problem.graph, 900, 7).states.shape[1] < 450
     assert fit_levels(problem).predicted.tolist() == searched_rule(problem)[0].tolist()
     entries = np.flatnonzero((answers := loo_answers(problem)) != fit_levels(problem).predicted[problem.cells.level])
     assert len(entries)
-    assert answers[entries[:15]].tolist() == [_refitted(problem, entry) for entry in entries[:15]]
+    assert answers[entries[:15]].tolist() == [refitted(problem, entry) for entry in entries[:15]]
 
 
 def test_random_ties_follow_the_seed():

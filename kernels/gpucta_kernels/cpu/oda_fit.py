@@ -1,16 +1,17 @@
-"""Entry points for fitting one attribute with any number of classes."""
+"""Entry points for fitting one attribute with any number of classes.
 
+Each is its arithmetic compiled as it stands: numba would optimise it again inside every caller.
+"""
+
+from gpucta_kernels import oda_assignment, oda_folds, oda_graph, oda_intervals
 from gpucta_kernels.compiling import kernel
-from gpucta_kernels.oda_fit import Folds, answer_folds, best_rule
-from gpucta_kernels.oda_graph import Graph, Tally
-from gpucta_kernels.oda_work import Work
 
-
-@kernel
-def fit(graph: Graph, tally: Tally, work: Work) -> float:
-    return best_rule(graph, tally, work)
-
-
-@kernel
-def leave_out(graph: Graph, tally: Tally, folds: Folds, refits: int, spare: Tally, work: Work) -> None:
-    answer_folds(graph, tally, folds, refits, spare, work)
+set_scales = kernel(oda_graph.set_scales)
+survey_intervals = kernel(oda_intervals.survey_intervals)
+choose_intervals = kernel(oda_intervals.choose_intervals)
+survey_assignments = kernel(oda_assignment.survey_assignments)
+choose_assignment = kernel(oda_assignment.choose_assignment)
+find_stand_ins = kernel(oda_folds.find_stand_ins)
+answer_folds = kernel(oda_folds.answer_folds)
+keep_wrong_answers = kernel(oda_folds.keep_wrong_answers)
+strike_out = kernel(oda_folds.strike_out)
