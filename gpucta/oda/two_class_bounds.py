@@ -1,8 +1,6 @@
 """Proven upper bounds on two-class p-values, which spare a large, clear effect its permutations.
 
-Each is a union over the rules of Serfling's (1974) inequality: the sum of s values drawn without
-replacement from n, whose range is r, exceeds its mean by g with a chance of at most
-exp(-2 g² / (r² s (1 - (s - 1) / n))).
+Each is a union, over the rules, of a bound on the chance that one rule reaches the threshold.
 """
 
 import math
@@ -18,35 +16,57 @@ _SMALLEST = 1e-300
 
 
 def unweighted_bounds(specs: Floats, categorical: Flags) -> Floats:
+    """By Serfling's (1974) inequality for s of n zeros and ones, drawn without replacement."""
     rows, ones, scale0, scale1 = specs[:, LENGTH], specs[:, ONES], specs[:, SCALE0], specs[:, SCALE1]
     # On average no rule scores more than the larger class total. Each further 1 on its side adds both scales.
-    gap = (specs[:, THRESHOLD] - np.maximum(scale0 * (rows - ones), scale1 * ones)) / (scale0 + scale1)
-    log_tail = _log_tail(gap, np.minimum(ones, rows - ones), rows)
-    return _chance(_log_rules(specs[:, BLOCKS], categorical) + log_tail)
+    gap = np.maximum(specs[:, THRESHOLD] - np.maximum(scale0 * (rows - ones), scale1 * ones), 0) / (scale0 + scale1)
+    fewer = np.minimum(ones, rows - ones)
+    return _chance(_log_rules(specs[:, BLOCKS], categorical) - 2 * gap**2 / (fewer * (1 - (fewer - 1) / rows)))
 
 
 def weighted_bound(
     spec: Floats, categorical: bool, weights: Floats, labels: Flags, alone: bool, rescaled: bool
 ) -> float:
     """For class and weight permuted together or, with `alone`, for the class permuted among fixed weights."""
-    rows, total, heaviest = len(weights), weights.sum(), weights.max()
-    fewer = min(spec[ONES], rows - spec[ONES])
-    total0, total1 = spec[SCALE0] * weights[~labels].sum(), spec[SCALE1] * weights[labels].sum()
-    rules = _log_rules(spec[BLOCKS], categorical)
+    rows, total, squares = len(weights), weights.sum(), weights @ weights
+    signed = weights * np.where(labels, -spec[SCALE1], spec[SCALE0])
+    total0, total1 = signed[~labels].sum(), -signed[labels].sum()
+    rules, share = _log_rules(spec[BLOCKS], categorical), min(spec[ONES], rows - spec[ONES]) / rows
     if not alone:
-        span = spec[SCALE0] * weights[~labels].max() + spec[SCALE1] * weights[labels].max()
-        return float(_chance(rules + _log_tail((spec[THRESHOLD] - max(total0, total1)) / span, (rows + 1) / 2, rows)))
-    share = total * fewer / rows  # The mean weight of the smaller class.
+        return float(_chance(rules + _log_tail(spec[THRESHOLD] - max(total0, total1), rows * signed.var(), rows, 0.5)))
     if not rescaled:
-        return float(_chance(rules + _log_tail((spec[THRESHOLD] - (total - share)) / (2 * heaviest), fewer, rows)))
-    # WESS times both class totals is a sum over the smaller class, whose total is seldom a quarter off its mean.
-    gap = (spec[THRESHOLD] / total0 - 1) * 0.75 * share * (1 - 0.75 * share / total)
-    lopsided = math.log(2) + _log_tail(share / 4 / heaviest, fewer, rows)
-    return float(_chance(np.logaddexp(rules + _log_tail(gap / heaviest, fewer, rows), lopsided)))
+        return float(_chance(rules + _log_tail(spec[THRESHOLD] - (1 - share) * total, squares, rows, share)))
+    # If a rule has the share f of all weight on its left, its WESS times the two classes' weights over
+    # their total is a sum, over the smaller class, of weight * (f - 1) on the left and weight * f on the right.
+    # That class's weight is within `stray` of its mean but for the chance `lopsided`.
+    lopsided, spread = math.log(NEGLIGIBLE / 1000), rows * weights.var()
+    stray = math.sqrt(2 * _variance_proxy(share) * spread * (math.log(2 * (rows + 1)) - lopsided))
+    lightest = max(share * total - stray, 0)
+    gap = (spec[THRESHOLD] / total0 - 1) * lightest * (1 - lightest / total)
+    return float(_chance(np.logaddexp(rules + _log_tail(gap, _most_squares(weights), rows, share), lopsided)))
 
 
-def _log_tail(gap: Floats | float, drawn: Floats | float, rows: Floats | float) -> Floats:
-    return -2 * np.maximum(gap, 0) ** 2 / (drawn * (1 - (drawn - 1) / rows))
+def _log_tail(gap: float, squares: float, rows: int, share: float) -> float:
+    """The chance that a random share of some values, whose squares add up to so much, sums to `gap` over its mean.
+
+    Take each value by an independent toss instead. That takes exactly this share with a chance of at
+    least 1 / (rows + 1), and its sum is sub-Gaussian.
+    """
+    return math.log(rows + 1) - max(gap, 0) ** 2 / (2 * _variance_proxy(share) * squares)
+
+
+def _variance_proxy(chance: float) -> float:
+    """Of one toss: Kearns and Saul's (1998) constant, which is never above Hoeffding's 1/4."""
+    return 0.25 if chance > 0.49 else (1 - 2 * chance) / (2 * math.log(1 / chance - 1))
+
+
+def _most_squares(weights: Floats) -> float:
+    """A ceiling on those terms' squares, for any rule. It has the heaviest rows on the lighter side."""
+    descending = np.sort(weights)[::-1]
+    squares, shares = np.cumsum(descending**2), np.cumsum(descending) / descending.sum()
+    ends = np.minimum([np.append(0, shares[:-1]), shares], 0.5)
+    within = ends[0] < 0.5
+    return float(((1 - ends) ** 2 * squares + ends**2 * (squares[-1] - squares))[:, within].max())
 
 
 def _log_rules(blocks: Floats, categorical: Flags | bool) -> Floats:

@@ -43,6 +43,8 @@ SCRATCH_FIELDS = 6
 
 # (criterion, unweighted sensitivity, order of preference, rule). A criterion of -1 is inadmissible.
 Merit = tuple[float, float, float, int]
+_NO_MERIT = -1.0, 0.0, 0.0, -1
+Bests = tuple[Merit, Merit]  # With class 0 on the left, and with class 1.
 # (class, weight, position) of the row left out. A class of -1 leaves none out.
 Fold = tuple[int, float, int]
 # (priors, admitted classes on the left, relative tolerance, the sample's balance)
@@ -64,18 +66,19 @@ def fit_ordered(
 ) -> None:
     """Fill in the rule and LOO fields of `fit`. `values[rows[row]]` is the attribute of a row in the order."""
     priors, _, tie, balance = terms
-    scale0, scale1, _, _, weight0, weight1 = balance
+    scale0, scale1, rows0, rows1, weight0, weight1 = balance
     best = _best_criterion(order, weights, terms)
     if best < 0:
         return
     shrinkage = 0.0 if priors == PRIORS_OFF else 1.0 if priors == PRIORS_ON else heaviest
-    reach = max(heaviest * scale0 + shrinkage * weight1, heaviest * scale1 + shrinkage * weight0) + 4 * tie * best
-    floor = best - (reach if loo else 4 * tie * best)
+    reach0 = (heaviest * scale0 + shrinkage * weight1) * (rows0 > 1)
+    reach1 = (heaviest * scale1 + shrinkage * weight0) * (rows1 > 1)
+    floor = best * (1 - 4 * tie) - max(reach0, reach1) * loo
     while True:
         count = _gather_contenders(order, weights, terms, floor, scratch)
-        rule = _best_rule(scratch, count, terms, (-1, 0.0, 0))
+        rule = _best_rule(scratch, count, terms, (-1, 0.0, 0), best * (1 - 4 * tie))
         right0, right1, right_weight0, right_weight1 = _right(scratch, rule, balance)
-        if not loo or min(right0, right1) > 1 or floor < 0:
+        if not loo or floor < 0 or not (right0 == 1 < rows0 or right1 == 1 < rows1):
             break
         floor = -1.0  # One fold loses the best rule altogether, and then any cut may win.
     fit[LEFT_CLASS] = rule & 1
@@ -85,7 +88,7 @@ def fit_ordered(
         outcomes[position] = GOES_RIGHT * (position >= scratch[rule >> 1, _CUT])
     for label in range(2 if loo else 0):
         fit[LOO_ROWS + label], fit[LOO_WEIGHT + label] = _leave_out_class(
-            order, weights, terms, label, reach, values, rows, scratch, count, outcomes
+            order, weights, terms, label, heaviest, values, rows, scratch, count, rule, outcomes
         )
 
 
@@ -145,7 +148,7 @@ def _merit(scratch: Floats, rule: int, terms: Terms, fold: Fold) -> Merit:
     priors, admitted, _, balance = terms
     label, weight, position = fold
     if rule < 0 or not admitted >> (rule & 1) & 1:
-        return -1.0, 0.0, 0.0, -1
+        return _NO_MERIT
     right0, right1, weight0, weight1 = _right(scratch, rule, balance)
     cut = scratch[rule >> 1, _CUT]
     if label >= 0:
@@ -155,7 +158,7 @@ def _merit(scratch: Floats, rule: int, terms: Terms, fold: Fold) -> Merit:
         right1, weight1 = right1 - counted * label, weight1 - weight * (counted * label)
         cut -= position < cut
     if min(right0, right1) < 1:
-        return -1.0, 0.0, 0.0, -1
+        return _NO_MERIT
     scale0, scale1, rows0, rows1, _, _ = balance
     return scale0 * weight0 + scale1 * weight1, right0 * rows1 + right1 * rows0, 2 * cut + (rule & 1), rule
 
@@ -167,70 +170,105 @@ def _better(a: Merit, b: Merit, tie: float) -> Merit:
     return a if a[1] > b[1] or (a[1] == b[1] and a[2] < b[2]) else b
 
 
-@shared
-def _best_rule(scratch: Floats, count: int, terms: Terms, fold: Fold) -> int:
-    best = -1.0, 0.0, 0.0, -1
-    for rule in range(2 * count):
-        best = _better(_merit(scratch, rule, terms, fold), best, terms[2])
+@inlined
+def _criteria(scratch: Floats, at: int, scales: Balance, balance: Balance) -> tuple[float, float]:
+    """A quick ceiling on the merit of a contender's two rules: their criteria with every row counted."""
+    lead = scales[0] * scratch[at, _WEIGHT0] - scales[1] * scratch[at, _WEIGHT1]
+    return scales[1] * balance[5] + lead, scales[0] * balance[4] - lead
+
+
+@inlined
+def _best_rule(scratch: Floats, count: int, terms: Terms, fold: Fold, floor: float) -> int:
+    """The best of all contenders, given that it scores at least `floor` with every row counted."""
+    best = _NO_MERIT
+    for at in range(count):
+        if max(_criteria(scratch, at, terms[3], terms[3])) >= floor:
+            for rule in range(2 * at, 2 * at + 2):
+                best = _better(_merit(scratch, rule, terms, fold), best, terms[2])
     return best[3]
 
 
-@shared
-def _fold_rule(
-    scratch: Floats, count: int, groups: tuple[int, int, int, int], terms: Terms, fold: Fold
-) -> tuple[int, float]:
-    """A fold's rule, from the best of each group, and the margin by which it beats the others."""
-    priors, _, tie, _ = terms
-    best, second = (-1.0, 0.0, 0.0, -1), -1e300
+@inlined
+def _fold_rule(scratch: Floats, groups: tuple[int, int, int, int], terms: Terms, fold: Fold) -> tuple[Merit, float]:
+    """The best of the four groups' rules in a fold, and the margin by which it beats the others."""
+    best, second = _NO_MERIT, -1e300
     for rule in groups:
         if rule >= 0:
             merit = _merit(scratch, rule, terms, fold)
             if best[3] >= 0:
                 second = max(second, min(merit[0], best[0]))
-            best = _better(merit, best, tie)
-    margin = best[0] - second
-    # Under weighted priors the row's weight also rescales the other class, which can reorder a group.
-    if priors == PRIORS_WEIGHTED and fold[1] > 0 and margin <= fold[1] * terms[3][fold[0]] + 4 * tie * best[0]:
-        return _best_rule(scratch, count, terms, fold), margin
-    return best[3], margin
+            best = _better(merit, best, terms[2])
+    return best, best[0] - second
 
 
 @shared
+def _weighted_fold_rule(
+    scratch: Floats, count: int, groups: tuple[int, int, int, int], terms: Terms, fold: Fold
+) -> int:
+    priors, _, tie, balance = terms
+    best, margin = _fold_rule(scratch, groups, terms, fold)
+    # Under weighted priors the row's weight also rescales the other class, which can reorder a group.
+    if priors == PRIORS_WEIGHTED and margin <= fold[1] * balance[fold[0]] + 4 * tie * best[0]:
+        return _best_rule(scratch, count, terms, fold, best[0] * (1 - 4 * tie))
+    return best[3]
+
+
+@inlined
+def _running_best(
+    scratch: Floats, at: int, criteria: tuple[float, float], floor: float, bests: Bests, terms: Terms, fold: Fold
+) -> Bests:
+    best0, best1 = bests
+    if criteria[0] >= max(floor, best0[0] * (1 - 4 * terms[2])):
+        best0 = _better(_merit(scratch, 2 * at, terms, fold), best0, terms[2])
+    if criteria[1] >= max(floor, best1[0] * (1 - 4 * terms[2])):
+        best1 = _better(_merit(scratch, 2 * at + 1, terms, fold), best1, terms[2])
+    return best0, best1
+
+
+@inlined
 def _leave_out_class(
     order: Words,
     weights: Floats,
     terms: Terms,
     label: int,
-    reach: float,
+    heaviest: float,
     values: Floats,
     rows: Codes,
     scratch: Floats,
     count: int,
+    trained: int,
     outcomes: Array,
 ) -> tuple[float, float]:
     """The rows and the weight of one class that their folds' rules get right."""
-    _, _, tie, balance = terms
-    none = -1.0, 0.0, 0.0, -1
+    priors, _, tie, balance = terms
+    all_rows, all_weight = (balance[3], balance[5]) if label else (balance[2], balance[4])
+    # Groups are compared for a nominal row: the true one without weights, and otherwise one of no weight.
     nominal = 0.0 if len(weights) else 1.0
-    later0 = later1 = none
+    scales = without(priors, balance, label, nominal)
+    floor = _criteria(scratch, trained >> 1, scales, balance)[trained & 1]
+    reach = heaviest * scales[label] * (2 if priors == PRIORS_WEIGHTED else 1) + 4 * tie * floor
+    floor = 1e300 if all_rows == 1 else floor - reach if _right(scratch, trained, balance)[label] > 1 else -1.0
+    later = earlier = _NO_MERIT, _NO_MERIT
     for at in range(count - 1, -1, -1):
-        later0 = _better(_merit(scratch, 2 * at, terms, (label, nominal, 0)), later0, tie)
-        later1 = _better(_merit(scratch, 2 * at + 1, terms, (label, nominal, 0)), later1, tie)
-        scratch[at, _LATER], scratch[at, _LATER + 1] = later0[3], later1[3]
+        later = _running_best(
+            scratch, at, _criteria(scratch, at, scales, balance), floor, later, terms, (label, nominal, 0)
+        )
+        scratch[at, _LATER], scratch[at, _LATER + 1] = later[0][3], later[1][3]
 
-    earlier0 = earlier1 = none
     first, rows_before, weight_before, right_rows, right_weight = 0, 0.0, 0.0, 0.0, 0.0
     for at in range(count + 1):
-        stop, rows_so_far, weight_so_far = len(order), balance[2 + label], balance[4 + label]
-        groups = earlier0[3], earlier1[3], -1, -1
+        stop, rows_so_far, weight_so_far = len(order), all_rows, all_weight
+        groups = earlier[0][3], earlier[1][3], -1, -1
         if at < count:
+            criteria = _criteria(scratch, at, scales, balance)
+            if max(criteria) < floor:
+                continue
             stop, weight_so_far = int(scratch[at, _CUT]), scratch[at, _WEIGHT0 + label]
             rows_so_far = scratch[at, _ONES] if label else stop - scratch[at, _ONES]
-            groups = earlier0[3], earlier1[3], int(scratch[at, _LATER]), int(scratch[at, _LATER + 1])
-            earlier0 = _better(_merit(scratch, 2 * at, terms, (label, nominal, stop)), earlier0, tie)
-            earlier1 = _better(_merit(scratch, 2 * at + 1, terms, (label, nominal, stop)), earlier1, tie)
+            groups = groups[0], groups[1], int(scratch[at, _LATER]), int(scratch[at, _LATER + 1])
+            earlier = _running_best(scratch, at, criteria, floor, earlier, terms, (label, nominal, stop))
         if rows_so_far > rows_before:
-            rule, margin = _fold_rule(scratch, count, groups, terms, (label, nominal, first))
+            (_, _, _, rule), margin = _fold_rule(scratch, groups, terms, (label, nominal, first))
             singly = first, stop
             if not len(outcomes) and (not len(weights) or margin > reach):
                 # The whole stretch shares this rule. Only the row beside its cut can fall on the other side.
@@ -249,7 +287,7 @@ def _leave_out_class(
                 if mark_of(order[position]) == label:
                     weight = weight_of(order[position], weights)
                     if len(weights):
-                        rule, _ = _fold_rule(scratch, count, groups, terms, (label, weight, position))
+                        rule = _weighted_fold_rule(scratch, count, groups, terms, (label, weight, position))
                     outcome = _outcome(order, position, rule, values, rows, scratch)
                     correct = (outcome & LOO_SAYS_ONE != 0) == label and rule >= 0
                     right_rows += correct

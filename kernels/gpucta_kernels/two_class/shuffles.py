@@ -108,9 +108,14 @@ def _find(sums: Ints, label: int, direction: int) -> int:
 
 @shared
 def _any_beyond(sums: Ints, may_cut: Words, first: int, stop: int, low: Word, high: Word) -> bool:
-    found = uint32(0)
+    # Most permutations are beyond nowhere, and a first look at the sums alone keeps `may_cut` out of the cache.
+    least, most = high, low
     for i in range(uint64(first), uint64(stop)):
-        found |= uint32((sums[i] <= low) | (sums[i] >= high)) & may_cut[i]
+        least, most = min(least, sums[i]), max(most, sums[i])
+    found = uint32(0)
+    if least <= low or most >= high:
+        for i in range(uint64(first), uint64(stop)):
+            found |= uint32((sums[i] <= low) | (sums[i] >= high)) & may_cut[i]
     return found != 0
 
 
