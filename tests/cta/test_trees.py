@@ -164,3 +164,13 @@ def test_a_forced_attribute_that_is_not_used_is_explained():
     ]
     forced = fit(radar(), Settings(force=((1, "X20"),), prune=1e-30))
     assert forced.notes == ("FORCENODE: X20 is not at node 1, because it was pruned.",)
+
+
+def test_rounding_in_weights_does_not_break_ties():
+    """Both attributes put the same rows on each side, but add their weights in opposite orders."""
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        labels = np.repeat([0, 1, 0, 1], [12, 2, 2, 12])
+        values = np.repeat([0.0, 1.0], 14)
+        sample = sample_of([values, -values, values * 3], labels, rng.uniform(0.5, 1, 28))
+        assert shape(fit(sample, Settings(mcarlo=MonteCarlo(500), max_level=1)).final) == {1: 0}

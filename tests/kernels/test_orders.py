@@ -1,0 +1,25 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpucta_kernels.cpu.orders import sort_orders
+from gpucta_kernels.orders import narrow
+
+NEAR_TIES = st.integers(0, 40).map(lambda k: 1 + k * 2.0**-52)
+VALUES = st.one_of(st.floats(allow_infinity=False), NEAR_TIES, st.sampled_from([0.0, -0.0, -1.0, np.nan]))
+
+
+def plain_order(values, marks):
+    rows = sorted(np.flatnonzero(~np.isnan(values)), key=lambda row: values[row])
+    return [row << 2 | marks[row] << 1 | (i == 0 or values[row] != values[rows[i - 1]]) for i, row in enumerate(rows)]
+
+
+@given(st.lists(VALUES, min_size=1, max_size=60) | st.lists(NEAR_TIES, min_size=50, max_size=90))
+def test_sorting_and_narrowing_match_a_plain_sort(values):
+    values, rng = np.array(values), np.random.default_rng(len(values))
+    marks, kept = rng.integers(0, 2, len(values)), rng.random(len(values)) < 0.5
+    (order,), (length,) = sort_orders(values[None], marks, 1)
+    assert order[:length].tolist() == plain_order(values, marks)
+    child = np.zeros(len(values) + 1, np.uint32)
+    size = narrow(order[:length], np.where(kept, kept.cumsum() - 1, -1).astype(np.int32), child)
+    assert child[:size].tolist() == plain_order(values[kept], marks[kept])
