@@ -17,6 +17,7 @@ _HOMES = {
     "ODAClassifier": "gpucta.estimators.oda",
     "load": "gpucta.estimators.model",
     "UserError": "gpucta.errors",
+    "power": "gpucta.estimators.studies",
     "run_program": "gpucta.program.run",
     "search_glm": "gpucta.estimators.glm",
 }

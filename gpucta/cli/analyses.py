@@ -9,6 +9,7 @@ from typer import Option
 from gpucta.cli.data_options import ClassColumn, Columns, Data, Texts
 from gpucta.cli.options import Checkpoint, Machine, Seed, names
 from gpucta.cli.output_options import TreeOutputs
+from gpucta.cli.validation_options import Checks
 from gpucta.data.source import Source
 from gpucta.errors import UserError
 from gpucta.files import write_text
@@ -136,6 +137,7 @@ def tree(
     columns: Columns,
     growth: Growth,
     method: Method,
+    checks: Checks,
     outputs: TreeOutputs,
     machine: Machine,
     output: LegacyOutput = None,
@@ -143,15 +145,17 @@ def tree(
 ) -> None:
     """Build a classification tree (CTA) for two classes.
 
-    It is grown greedily, guarded against the number of attributes tried, and pruned at .05.
+    It is grown greedily, guarded against the number of attributes tried, pruned at .05, and cross-validated.
     """
-    from gpucta.program.jobs import prepare_job
+    from gpucta.program.jobs import Validating, prepare_job
 
-    settings = method.settings({}, **growth.fields())
-    outputs.check([data.path], [output])
+    settings, plan = method.settings({}, **growth.fields()), checks.plan(method.seed)
+    outputs.check([data.path, *(checks.holdouts or ())], [output])
     with machine.runtime(checkpoint) as runtime:
         dataset = data.read(runtime.progress)
-        job = prepare_job("tree", dataset, columns.selection(dataset, target), settings, say=runtime.progress.say)
+        holdouts = [data.like(path).read(runtime.progress) for path in checks.holdouts or ()]
+        selection, validating = columns.selection(dataset, target), Validating(plan, checks.group, holdouts)
+        job = prepare_job("tree", dataset, selection, settings, None, runtime.progress.say, validating)
         _finish(job, runtime, data, outputs, output)
 
 

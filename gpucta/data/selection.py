@@ -65,6 +65,11 @@ def make_holdout(dataset: Dataset, selection: Selection, training: Sample, say: 
     return Sample(training.attributes, x, training.target, y, *rows.weights(), repeats=rows.repeats, dropped=dropped)
 
 
+def selected_rows(dataset: Dataset, selection: Selection) -> Ints | None:
+    """The rows of the dataset that a sample of this selection holds, or None if it holds them all."""
+    return _Rows(dataset, selection, lambda _: None).kept
+
+
 def sample_from_arrays(
     table: Any,
     y: Any,

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from gpucta import __version__, saved
+from gpucta.data.dataset import Dataset
 from gpucta.data.frames import as_dataset
 from gpucta.errors import UserError
+from gpucta.estimators.validating import Validating
 from gpucta.report import exports, html, terminal
 from gpucta.report.results import blocks_for, document_for
-from gpucta.runtime import available_threads
+from gpucta.runtime import Runtime, available_threads
 from gpucta.tree.model import Tree
 from gpucta.tree.predicting import Predictor
 from gpucta_kernels.arrays import Array, Codes, Floats
@@ -68,7 +70,7 @@ class Reporting:
         saved.save(path, self.result_, self._version())
 
 
-class Verbs(Reporting):
+class Verbs(Reporting, Validating):
     """The methods that estimators and loaded trees share."""
 
     def _fitted(self) -> Fitted:
@@ -79,6 +81,9 @@ class Verbs(Reporting):
 
     def _threads(self) -> int:
         return available_threads()
+
+    def _runtime(self) -> Runtime:
+        return Runtime(threads=self._threads())
 
     def _checked(self, X: Any) -> Any:
         return X
@@ -92,7 +97,11 @@ class Verbs(Reporting):
         predictor, width = fitted.predictor, len(fitted.names)
         if type(X) is np.ndarray and X.shape[1:] == (width,) and predictor.reads_directly(X):
             return predictor.matrix_nodes(X, self._threads())
-        dataset = as_dataset(self._checked(X))
+        return predictor.nodes(self._named(X), self._threads())
+
+    def _named(self, X: Any) -> Dataset:
+        fitted, dataset = self._fitted(), as_dataset(self._checked(X))
+        width = len(fitted.names)
         if not (fitted.named and has_names(X)):
             if len(dataset.names) != width:
                 model = type(self).__name__
@@ -100,7 +109,7 @@ class Verbs(Reporting):
                     f"X has {len(dataset.names)} features, but {model} is expecting {width} features as input."
                 )
             dataset = as_dataset(dataset, fitted.names)
-        return predictor.nodes(dataset, self._threads())
+        return dataset
 
     def predict(self, X: Any) -> Array:
         """The class, or the mean, of the node that each row reaches."""

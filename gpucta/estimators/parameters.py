@@ -1,12 +1,14 @@
 """An estimator's parameters as Settings."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from gpucta.errors import UserError
 from gpucta.settings import Settings
+
+Checked = TypeVar("Checked")
 
 
 def settings_of(estimator: Any, names: Sequence[str], **others: Any) -> Settings:
@@ -20,9 +22,13 @@ def settings_of(estimator: Any, names: Sequence[str], **others: Any) -> Settings
     values = {name: getattr(estimator, name) for name in ("priors", "direction", "loo", *names)} | others
     values |= {"guarded": estimator.method == "guarded", "mcarlo": sampling or None}
     values["exact"] = estimator.exact or not sampling
+    return struct_of(Settings, **values)
+
+
+def struct_of(kind: type[Checked], **values: Any) -> Checked:
     plain = msgspec.to_builtins(values, enc_hook=_built_in)
     try:
-        return msgspec.convert(plain, Settings)
+        return msgspec.convert(plain, kind)
     except msgspec.ValidationError as error:
         raise UserError(f"A parameter is wrong: {str(error).replace('$.', '')}") from None
 

@@ -14,6 +14,7 @@ from gpucta.program.lists import Variables, take_variables
 from gpucta.program.setup import Clause, Opened, Setup
 from gpucta.program.statements import COMPARISONS, Word, Words
 from gpucta.settings import TIE_RULES, MonteCarlo, Settings, TieRule, require
+from gpucta.validation.plan import DEFAULT_FOLDS, DEFAULT_RESAMPLES, NO_CHECKS
 
 MOST_TABLE_SIDE = 1000
 MOST_CLAUSES = 1000
@@ -378,6 +379,41 @@ def _skipnode(setup: Setup, words: Words) -> None:
         nodes.add(words.whole("a node"))
     setup.set(skip=tuple(sorted(nodes)))
     setup.asks_for_tree("SKIPNODE", bool(nodes))
+
+
+# Validation of trees
+
+
+@command("CROSSVALIDATE [folds] [REPEAT n] [BY variable] | OFF")
+def _crossvalidate(setup: Setup, words: Words) -> None:
+    folds = 0 if _is_off(words) else words.whole() if words.peek().is_number else DEFAULT_FOLDS
+    repeats, setup.checks_group = 1, None
+    while words:
+        if words.keyword(["REPEAT", "BY"]) == "REPEAT":
+            repeats = words.whole()
+        else:
+            setup.checks_group = words.value("a variable")
+    setup.check(folds=folds, repeats=repeats)
+    setup.asks_for_tree("CROSSVALIDATE", folds > 0)
+
+
+@command("SPLITHALVES [ON | OFF]")
+def _splithalves(setup: Setup, words: Words) -> None:
+    setup.check(split_halves=_switch(words))
+    setup.asks_for_tree("SPLITHALVES", setup.checks.split_halves)
+
+
+@command("PERMUTE n | OFF")
+def _permute(setup: Setup, words: Words) -> None:
+    setup.check(permutations=0 if _is_off(words) else words.whole())
+    setup.asks_for_tree("PERMUTE", setup.checks.permutations > 0)
+
+
+@command("BOOTSTRAP [n] [CONFIDENCE percent] [TRAINING] | OFF")
+def _bootstrap(setup: Setup, words: Words) -> None:
+    resamples = 0 if _is_off(words) else words.whole() if words.peek().is_number else DEFAULT_RESAMPLES
+    confidence = words.number() if words.accept("CONFIDENCE") else NO_CHECKS.confidence
+    setup.check(resamples=resamples, confidence=confidence, bootstrap_training=bool(words.accept("TRAINING")))
 
 
 def _switch(words: Words) -> bool:

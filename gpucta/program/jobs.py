@@ -1,12 +1,14 @@
 """The one path from a Sample and Settings to a result, for programs and for `gpucta tree` and `gpucta oda`."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from gpucta.data.dataset import Dataset, listing
+from gpucta.data.dataset import Dataset, distinct_names, listing
 from gpucta.data.sample import Sample, Variable
 from gpucta.data.selection import Selection, make_holdout, make_sample
 from gpucta.data.summary import describe_sample
@@ -14,6 +16,7 @@ from gpucta.data.words import match_labels, meaning
 from gpucta.errors import UserError
 from gpucta.runtime import Runtime
 from gpucta.settings import Label, Settings, TieRule
+from gpucta.validation.plan import NO_CHECKS, ValidationPlan, check_plan
 
 if TYPE_CHECKING:
     from gpucta.cta.result import CTAResult
@@ -24,22 +27,40 @@ Result: TypeAlias = "CTAResult | ODAResult"
 
 
 @dataclass(frozen=True)
+class Validating:
+    """What to ask of a tree once it is fitted. The seed is that of the job's settings."""
+
+    plan: ValidationPlan = NO_CHECKS
+    group: str | None = None  # The column whose groups are held out whole.
+    holdouts: Sequence[Dataset] = ()
+
+
+_UNVALIDATED = Validating()
+
+
+@dataclass(frozen=True)
 class Job:
     """An analysis that has passed every check."""
 
     analysis: Analysis
     sample: Sample
     settings: Settings
-    holdout: Sample | None = None
+    holdouts: Mapping[str, Sample]  # By name. An analysis of single attributes has at most one.
+    plan: ValidationPlan
 
     def run(self, runtime: Runtime) -> Result:
         if self.analysis == "tree":
             from gpucta.cta.analysis import fit_cta
 
-            return fit_cta(self.sample, self.settings, runtime)
+            result = fit_cta(self.sample, self.settings, runtime)
+            if not (self.holdouts or self.plan.uses_the_sample):
+                return result
+            from gpucta.validation.analysis import validated
+
+            return validated(result, result.final.tree, self.sample, self.plan, runtime, self.holdouts)
         from gpucta.oda.analysis import fit_oda
 
-        return fit_oda(self.sample, self.settings, runtime, self.holdout)
+        return fit_oda(self.sample, self.settings, runtime, next(iter(self.holdouts.values()), None))
 
 
 def prepare_job(
@@ -49,10 +70,12 @@ def prepare_job(
     settings: Settings,
     holdout: Dataset | None = None,
     say: Callable[[str], None] = lambda _: None,
+    validating: Validating = _UNVALIDATED,
 ) -> Job:
     """Make the samples, say what they hold, and refuse whatever cannot be run. `settings` hold labels as typed."""
     if analysis == "tree":
-        _refuse_what_trees_lack(selection, settings, holdout)
+        _refuse_what_trees_lack(selection, settings)
+        selection = dataclasses.replace(selection, group=validating.group)
     sample = make_sample(dataset, selection, say)
     say("\n".join(describe_sample(sample)))
     if not sample.attributes:
@@ -62,13 +85,24 @@ def prepare_job(
         from gpucta.cta.analysis import check_cta
 
         check_cta(sample, settings)
+        check_plan(sample, validating.plan)
         if settings.mcarlo and (settings.mcarlo.target or settings.mcarlo.sidak > 1 or settings.mcarlo.adjust):
             say("TARGET, SIDAK and ADJUST have no effect on a tree, whose level is its CUTOFF.")
     else:
         from gpucta.oda.analysis import check_oda
 
         check_oda(sample, settings)
-    return Job(analysis, sample, settings, None if holdout is None else make_holdout(holdout, selection, sample, say))
+    files = [each for each in (holdout, *validating.holdouts) if each is not None]
+    holdouts = named_holdouts(files, selection, sample, say)
+    return Job(analysis, sample, settings, holdouts, replace(validating.plan, seed=settings.seed))
+
+
+def named_holdouts(
+    files: Sequence[Dataset], selection: Selection, sample: Sample, say: Callable[[str], None]
+) -> dict[str, Sample]:
+    """Each is named after its file, without the folder, which a saved model should not reveal."""
+    names = distinct_names(PurePath(file.source or "hold-out").name for file in files)
+    return {name: make_holdout(file, selection, sample, say) for name, file in zip(names, files, strict=True)}
 
 
 def legacy_report(results: Sequence[Any], echo: Sequence[str], data: str, output: str, program: str) -> str:
@@ -82,7 +116,7 @@ def legacy_report(results: Sequence[Any], echo: Sequence[str], data: str, output
     return legacy_oda(results, echo, data, output, program)
 
 
-def _refuse_what_trees_lack(selection: Selection, settings: Settings, holdout: Dataset | None) -> None:
+def _refuse_what_trees_lack(selection: Selection, settings: Settings) -> None:
     usual_ties = settings.primary is None or settings.primary.name in ("maxsens", "meansens")
     in_force = {
         "DEGEN": settings.degen,
@@ -90,7 +124,6 @@ def _refuse_what_trees_lack(selection: Selection, settings: Settings, holdout: D
         "TABLE": selection.count,
         "PRIMARY": not usual_ties,
         "SECONDARY": settings.secondary,
-        "HOLDOUT": holdout is not None,
     }
     if name := next((name for name, value in in_force.items() if value), None):
         cure = f"Put {name} OFF; before this GO, or analyse each attribute alone with --analysis oda."

@@ -10,6 +10,7 @@ from gpucta.data.source import Source
 from gpucta.program.lists import Variables
 from gpucta.program.statements import InlineData, Word
 from gpucta.settings import Settings
+from gpucta.validation.plan import NO_CHECKS, ValidationPlan
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Setup:
     exclude: tuple[Clause, ...] = ()
 
     settings: Settings = field(default_factory=Settings)
+    checks: ValidationPlan = NO_CHECKS
+    checks_group: Word | None = None
     force: tuple[tuple[int, Word], ...] = ()
     for_trees: frozenset[str] = frozenset()  # The commands in force that make a GO build a tree.
 
@@ -58,6 +61,10 @@ class Setup:
     def set(self, **changes: Any) -> None:
         """Change settings, and check them."""
         self.settings = Settings(**asdict(self.settings) | changes)
+
+    def check(self, **changes: Any) -> None:
+        """Change how trees are validated."""
+        self.checks = ValidationPlan(**asdict(self.checks) | changes)
 
     def asks_for_tree(self, command: str, asks: bool) -> None:
         self.for_trees = self.for_trees | {command} if asks else self.for_trees - {command}

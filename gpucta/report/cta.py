@@ -7,6 +7,7 @@ from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Table, count
 from gpucta.report.performance import base_rate_plot, percent, performance_blocks
 from gpucta.report.strata import strata_blocks
 from gpucta.report.trees import outline, outline_blocks
+from gpucta.report.validation import headline_blocks, validation_blocks, validation_methods
 from gpucta.settings import Settings
 from gpucta.tree.staging import percent_of_sample, stopped_rows
 
@@ -17,11 +18,13 @@ def cta_blocks(result: CTAResult, version: str = __version__) -> list[Block]:
     blocks: list[Block] = [
         Heading(result.settings.title or f"Classification tree for {tree.target.name}", 1),
         Paragraph(_summary(result)),
+        *headline_blocks(result.validation, tree),
         *(Paragraph(f"Note: {note}") for note in result.notes),
         *_tree_blocks(result),
         *_performance_blocks(result),
         *strata_blocks(tree),
         *_search_blocks(result),
+        *validation_blocks(result.validation, tree),
     ]
     return [*blocks, Detail(lambda: [Heading("Methods"), Paragraph(methods_text(result, version))])]
 
@@ -119,6 +122,7 @@ def methods_text(result: CTAResult, version: str) -> str:
         *_search_texts(settings),
         "An observation that lacked a node's attribute "
         + ("took that node's answer." if settings.guarded else "was left unclassified."),
+        validation_methods(result.validation),
         f"The analysis ran in gpucta {version} ({'guarded' if settings.guarded else 'classic'} method) "
         f"with seed {settings.seed}.",
     ]

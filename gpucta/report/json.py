@@ -98,4 +98,12 @@ def _scored_tree(scored: ScoredTree) -> dict[str, Any]:
 @plain.register
 def _cta_result(result: CTAResult) -> dict[str, Any]:
     """The reported tree and its figures stand at the top level, so that a reader need not know which step gave it."""
-    return {"analysis": "cta"} | plain(result.final) | fields(result)
+    return {"analysis": "cta"} | plain(result.final) | fields_with_validation(result, result.final.tree)
+
+
+def fields_with_validation(result: Any, tree: Tree) -> dict[str, Any]:
+    """The parts of the result's `validation`, such as `cross_validation`, stand beside its other fields."""
+    from gpucta.report.validation_json import validation_json
+
+    others = {name: plain(getattr(result, name)) for name in result.__struct_fields__ if name != "validation"}
+    return others | validation_json(result.validation, tree)

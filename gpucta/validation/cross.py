@@ -14,7 +14,7 @@ from gpucta.runtime import Runtime
 from gpucta.tree.selection import observations
 from gpucta.tree.validity import CrossValidation
 from gpucta.validation.bootstrap import judged
-from gpucta.validation.plan import ValidationPlan
+from gpucta.validation.plan import ValidationPlan, check_plan
 from gpucta.validation.predictions import Predictions
 from gpucta.validation.recurrence import Shape, recurrence, shape_of
 from gpucta.validation.refitting import Procedure, fit_part, repeated
@@ -54,17 +54,9 @@ def cross_validate(
     )
 
 
-def count_units(sample: Sample) -> int:
-    """The rows, or the groups, that can be held out. Raise a UserError if there are too few to hold any out."""
-    units = len(sample) if sample.groups is None else len(np.unique(sample.groups))
-    if units < 2:
-        what = f"{sample.group.name} has only one group" if sample.group else "There is only one row"
-        raise UserError(f"{what}, so nothing can be held out.", "Turn cross-validation and split halves off.")
-    return units
-
-
 def _deals(sample: Sample, plan: ValidationPlan) -> list[Array]:
-    units = count_units(sample)
+    check_plan(sample, plan)
+    units = len(sample) if sample.groups is None else len(np.unique(sample.groups))
     repeats = plan.repeats if plan.folds < units else 1  # With a fold for each unit, every deal is the same.
     return [make_folds(sample, min(plan.folds, units), plan.seed, repeat) for repeat in range(repeats)]
 

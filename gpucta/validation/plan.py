@@ -1,8 +1,14 @@
 """Which checks to run on a tree."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
+from gpucta.errors import UserError
 from gpucta.settings import DEFAULT_SEED, require
+
+if TYPE_CHECKING:
+    from gpucta.data.sample import Sample
 
 DEFAULT_FOLDS = 10
 DEFAULT_RESAMPLES = 2000
@@ -30,3 +36,19 @@ class ValidationPlan(Struct, frozen=True, kw_only=True):
         )
         require(50 <= self.confidence < 100, "The confidence is a percentage from 50 to below 100, such as 95.")
         require(0 <= self.seed < 2**63, "The seed must be a whole number from 0 to 2^63 - 1.")
+
+    @property
+    def uses_the_sample(self) -> bool:
+        """Whether anything is to be done even without a hold-out file."""
+        return bool(self.folds or self.permutations or self.split_halves or self.bootstrap_training)
+
+
+NO_CHECKS = ValidationPlan(folds=0)
+
+
+def check_plan(sample: "Sample", plan: ValidationPlan) -> None:
+    """Raise the UserError that validation would meet, before any work."""
+    one_group = sample.groups is not None and (sample.groups == sample.groups[0]).all()
+    if (plan.folds or plan.split_halves) and (one_group or len(sample) < 2):
+        what = f"{sample.group.name} has only one group" if sample.group else "There is only one row"
+        raise UserError(f"{what}, so nothing can be held out.", "Turn cross-validation and split halves off.")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from functools import partial
 from typing import TypeVar
@@ -9,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from gpucta.data.sample import Sample
-from gpucta.runtime import Device, Progress, Runtime
+from gpucta.runtime import Device, Progress, Runtime, worker_runtime
 from gpucta.tree.model import Node, Tree
 from gpucta_kernels.cpu.threads import spread
 
@@ -22,7 +23,7 @@ Procedure = Callable[[Sample, Runtime], Tree]
 # In seconds. A quicker fit is mostly Python, which threads only slow down. A slower one spreads its own
 # kernels well, and in a thread it would delay Ctrl-C and hold a second copy of a large sample.
 _WORTH_A_THREAD = (0.05, 2.0)
-_CLUSTER_TASKS = 256  # Each task carries the sample, so many small fits travel together.
+_TASKS_A_WORKER = 16  # A task costs the scheduler about as much as a small fit, so many fits travel together.
 
 
 def repeated(
@@ -44,17 +45,24 @@ def fit_part(procedure: Procedure, part: Sample, runtime: Runtime) -> Tree:
     return Tree(method="cart", attributes=part.attributes, target=part.target, nodes=(root,))
 
 
-def _here(work: Callable[[Item, Runtime], Result], items: Sequence[Item], runtime: Runtime) -> Iterator[Result]:
+@contextmanager
+def silenced(runtime: Runtime) -> Iterator[Runtime]:
+    """The runtime without its progress bars, for many fits under one bar."""
     silent = copy(runtime)
     silent.progress = Progress()
+    yield silent
+    runtime.used_gpu |= silent.used_gpu
+
+
+def _here(work: Callable[[Item, Runtime], Result], items: Sequence[Item], runtime: Runtime) -> Iterator[Result]:
     done, quickest = 0, float("inf")
-    # The first fit may compile or load kernels, so it takes two to know what one costs.
-    while done < len(items) and not (done >= 2 and _threads_help(quickest, silent)):
-        started = time.perf_counter()
-        result = work(items[done], silent)
-        done, quickest = done + 1, min(quickest, time.perf_counter() - started)
-        runtime.used_gpu |= silent.used_gpu
-        yield result
+    with silenced(runtime) as silent:
+        # The first fit may compile or load kernels, so it takes two to know what one costs.
+        while done < len(items) and not (done >= 2 and _threads_help(quickest, silent)):
+            started = time.perf_counter()
+            result = work(items[done], silent)
+            done, quickest = done + 1, min(quickest, time.perf_counter() - started)
+            yield result
     single = partial(Runtime, "cpu", 1, checkpoint=runtime.checkpoint)
     yield from spread(lambda item: work(item, single()), items[done:], runtime.threads)
 
@@ -66,12 +74,11 @@ def _threads_help(seconds: float, runtime: Runtime) -> bool:
 
 def _on_cluster(work: Callable[[Item, Runtime], Result], items: Sequence[Item], runtime: Runtime) -> Iterator[Result]:
     assert runtime.executor is not None
-    size = len(items) // _CLUSTER_TASKS + 1
+    size = len(items) // (_TASKS_A_WORKER * runtime.workers) + 1
     batches = [items[first : first + size] for first in range(0, len(items), size)]
     for results in runtime.executor.map(partial(_on_worker, work, runtime.device), batches):
         yield from results
 
 
 def _on_worker(work: Callable[[Item, Runtime], Result], device: Device, items: Sequence[Item]) -> list[Result]:
-    runtime = Runtime(device, threads=1)
-    return [work(item, runtime) for item in items]
+    return [work(item, worker_runtime(device)) for item in items]

@@ -1,0 +1,42 @@
+"""The options that ask whether a tree will hold up."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from gpucta.validation.plan import DEFAULT_FOLDS, DEFAULT_RESAMPLES, ValidationPlan
+
+
+@dataclass(frozen=True)
+class Checks:
+    folds: Annotated[int, Option("--cv", metavar="FOLDS", help="Cross-validate the whole procedure; 0 skips it.")] = (
+        DEFAULT_FOLDS
+    )
+    repeats: Annotated[int, Option("--cv-repeats", metavar="N", help="Deal the folds N times.")] = 1
+    group: Annotated[
+        str | None,
+        Option("--group", metavar="COLUMN", help="Keep the rows of each value, such as a patient, together."),
+    ] = None
+    holdouts: Annotated[
+        list[Path] | None, Option("--holdout", metavar="FILE", help="Test the tree on the rows of this file.")
+    ] = None
+    split_halves: Annotated[
+        bool, Option("--split-halves", help="Fit each half of the rows, and test on the other.")
+    ] = False
+    permutations: Annotated[
+        int, Option("--permutations", metavar="N", help="Test the whole procedure against N shuffles, such as 999.")
+    ] = 0
+    resamples: Annotated[
+        int,
+        Option("--bootstrap", metavar="N", help="Resamples for intervals and the comparison with chance; 0 for none."),
+    ] = DEFAULT_RESAMPLES
+    confidence: Annotated[float, Option("--confidence", metavar="PERCENT", help="Of those intervals.")] = 95
+    bootstrap_training: Annotated[
+        bool, Option("--bootstrap-training", help="Resample the training predictions too, which flatters the tree.")
+    ] = False
+
+    def plan(self, seed: int) -> ValidationPlan:
+        asked = {name: getattr(self, name) for name in ValidationPlan.__struct_fields__ if name != "seed"}
+        return ValidationPlan(**asked, seed=seed)

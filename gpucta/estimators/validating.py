@@ -1,0 +1,199 @@
+"""The methods that ask whether a tree will hold up, and that build on it. A model keeps no rows, so each takes some.
+
+X and y are as in `fit`. An estimator that is not yet fitted is first fitted to them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from msgspec import structs
+
+from gpucta.data.dataset import Dataset
+from gpucta.data.filters import Condition
+from gpucta.data.frames import as_cells
+from gpucta.data.sample import Sample
+from gpucta.data.selection import Selection
+from gpucta.errors import UserError
+from gpucta.estimators.parameters import struct_of
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta.tree.validity import Validation
+from gpucta.validation.plan import DEFAULT_FOLDS, DEFAULT_RESAMPLES, ValidationPlan
+from gpucta.validation.samples import by_table_row, check_training_sample, sample_for, selection_for
+from gpucta_kernels.arrays import Floats
+
+if TYPE_CHECKING:
+    from gpucta.estimators.model import Fitted
+    from gpucta.estimators.studies import BalanceStudy, FamilyStudy, Study
+    from gpucta.validation.propensity import EmptyCells
+
+
+class _Rows(NamedTuple):
+    sample: Sample
+    dataset: Dataset
+    selection: Selection
+
+
+class Validating:
+    def _fitted(self) -> "Fitted":
+        raise NotImplementedError
+
+    def _runtime(self) -> Runtime:
+        raise NotImplementedError
+
+    def _named(self, X: Any) -> Dataset:
+        raise NotImplementedError
+
+    def _ensure_fitted(self, X: Any, y: Any, sample_weight: Any) -> None:
+        """A loaded model always is."""
+
+    @property
+    def validation_(self) -> Validation | None:
+        """What `validate` and `holdout` have found. It is reported and saved with the model."""
+        return getattr(self._fitted().result, "validation", None)
+
+    def validate(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        cv: int = DEFAULT_FOLDS,
+        repeats: int = 1,
+        permutations: int = 0,
+        split_halves: bool = False,
+        bootstrap: int = DEFAULT_RESAMPLES,
+        confidence: float = 95,
+        bootstrap_training: bool = False,
+    ) -> Self:
+        """Cross-validate the whole procedure on its training rows, and keep the findings in `validation_`."""
+        from gpucta.validation.analysis import validated
+        from gpucta.validation.procedures import check_repeatable
+
+        asked = {"folds": cv, "repeats": repeats, "permutations": permutations, "split_halves": split_halves}
+        plan = struct_of(
+            ValidationPlan, **asked, resamples=bootstrap, confidence=confidence, bootstrap_training=bootstrap_training
+        )
+        sample, fitted = self._rows(X, y, sample_weight, groups).sample, self._able_to_keep()
+        tree, earlier = fitted.predictor.tree, self.validation_
+        check_repeatable(fitted.result)
+        check_training_sample(tree, sample)
+        plan = structs.replace(plan, seed=fitted.result.settings.seed)
+        found = validated(fitted.result, tree, sample, plan, self._runtime(), {}).validation
+        self._keep(structs.replace(found, holdouts=earlier.holdouts) if found and earlier else found or earlier)
+        return self
+
+    def holdout(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        name: str = "new rows",
+        bootstrap: int = DEFAULT_RESAMPLES,
+        confidence: float = 95,
+    ) -> Self:
+        """Test the fitted tree on other rows, and add the findings to `validation_.holdouts`."""
+        from gpucta.validation.analysis import with_holdout
+
+        fitted = self._able_to_keep()
+        plan = struct_of(ValidationPlan, resamples=bootstrap, confidence=confidence, seed=fitted.result.settings.seed)
+        sample = self._rows(X, y, sample_weight, groups).sample
+        self._keep(with_holdout(fitted.result, fitted.predictor.tree, sample, name, plan, self._runtime()))
+        return self
+
+    def family(
+        self, X: Any, y: Any, sample_weight: Any = None, *, loo: Any = ("ignore", "stable", 0.05)
+    ) -> "FamilyStudy":
+        """The descendant family of these settings under each policy: "ignore", "stable" or a largest LOO p."""
+        from gpucta.estimators.studies import FamilyStudy
+        from gpucta.report.family import family_blocks
+        from gpucta.validation.family import descendant_families
+
+        sample = self._rows(X, y, sample_weight).sample
+        policies = loo if isinstance(loo, Sequence) and not isinstance(loo, str) else [loo]
+        checked = [struct_of(Settings, loo="report" if policy == "ignore" else policy).loo for policy in policies]
+        return FamilyStudy(descendant_families(sample, self._cta_settings(), self._runtime(), checked), family_blocks)
+
+    def decompose(self, X: Any, y: Any, sample_weight: Any = None) -> "Study":
+        """Take the best significant attribute, drop it and the rows that it gets right, and repeat."""
+        from gpucta.estimators.studies import Study
+        from gpucta.report.decomposition import decomposition_blocks
+        from gpucta.validation.decomposition import decompose
+
+        sample = self._rows(X, y, sample_weight).sample
+        return Study(decompose(sample, self._cta_settings(), self._runtime()), decomposition_blocks)
+
+    def propensity_weights(
+        self, X: Any, y: Any, sample_weight: Any = None, *, empty_cells: "EmptyCells" = "keep"
+    ) -> Floats:
+        """For each row: n of its endpoint × its class's overall share / n of its class there. NaN if it gets none."""
+        from gpucta.validation.procedures import is_classic
+        from gpucta.validation.propensity import propensity
+
+        (sample, *table), fitted = self._rows(X, y, sample_weight), self._fitted()
+        found = propensity(fitted.predictor.tree, sample, is_classic(fitted.result.settings), empty_cells)
+        return by_table_row(found.weights, *table)
+
+    def balance(
+        self, X: Any, y: Any, sample_weight: Any = None, *, empty_cells: "EmptyCells" = "keep"
+    ) -> "BalanceStudy":
+        """Compare the two groups y in each covariate of X, before and after propensity weighting."""
+        from gpucta.estimators.studies import BalanceStudy
+        from gpucta.report.balance import balance_blocks
+        from gpucta.validation.balance import balance
+        from gpucta.validation.procedures import is_classic
+
+        (sample, *table), fitted = self._rows(X, y, sample_weight), self._fitted()
+        found = balance(fitted.predictor.tree, sample, self._runtime(), is_classic(fitted.result.settings), empty_cells)
+        return BalanceStudy(found.balance, balance_blocks, by_table_row(found.weights, *table))
+
+    def power(self, **question: Any) -> "Study":
+        """`gpucta.power` for this tree's root: its rows, its level and, if it is guarded, the attributes tried."""
+        from gpucta.estimators.studies import power
+
+        settings, tree = self._cta_settings(), self._fitted().predictor.tree
+        tried = len(tree.attributes) + settings.screened if settings.guarded else 1
+        root = {
+            "n": tree.nodes[0].counts,
+            "alpha": settings.cutoff,
+            "tests": tried,
+            "directional": bool(settings.direction),
+        }
+        return power(**root | question)
+
+    def _cta_settings(self) -> Settings:
+        fitted = self._fitted()
+        if fitted.predictor.tree.method != "cta":
+            raise UserError("This needs a CTA tree.", "Use CTAClassifier.")
+        return fitted.result.settings
+
+    def _able_to_keep(self) -> "Fitted":
+        fitted = self._fitted()
+        if not hasattr(fitted.result, "validation"):
+            raise UserError(
+                "This needs a tree.", "The rule of one attribute has leave-one-out, and gpucta oda --holdout."
+            )
+        return fitted
+
+    def _keep(self, validation: Validation | None) -> None:
+        fitted = self._fitted()
+        fitted.result = structs.replace(fitted.result, validation=validation)
+
+    def _rows(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> _Rows:
+        self._ensure_fitted(X, y, sample_weight)
+        tree, dataset = self._fitted().predictor.tree, self._named(X)
+        weight_name = getattr(self._fitted().result, "weight_name", None) or "sample_weight"
+        vectors = {"target": (tree.target.name, y), "weight": (weight_name, sample_weight), "group": ("group", groups)}
+        roles: dict[str, Any] = {}
+        for role, (name, vector) in vectors.items():
+            if vector is not None or role == "target":
+                dataset = dataset.with_column(name, as_cells(vector))
+                roles[role] = dataset.names[-1]
+        weightless = [Condition(roles["weight"], "=", (0,))] if "weight" in roles else []
+        selection = selection_for(tree, Selection(**roles, exclude=weightless))
+        sample = sample_for(tree, dataset, selection)
+        return _Rows(replace(sample, weight_name=sample.weight_name and weight_name), dataset, selection)

@@ -1,0 +1,278 @@
+"""The report of a tree's validation, for any method."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from gpucta.oda.performance import Confusion, Performance, distance
+from gpucta.report import validation_plots as plots
+from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Plot, Table, counted, figure, probability, shortened
+from gpucta.report.conditions import estimate, label
+from gpucta.report.performance import confusion_table
+from gpucta.tree.model import Tree
+from gpucta.tree.validity import (
+    Bootstrap,
+    CrossValidation,
+    Cut,
+    Half,
+    HoldOut,
+    Interval,
+    Intervals,
+    Outcome,
+    PermutationTest,
+    Recurrence,
+    Validation,
+)
+
+_ATTRIBUTES_IN_TERMINAL = 10
+_CUTS_SHOWN = 3
+_FEW_ROWS = 10  # A sensitivity from fewer predictions deserves a warning.
+
+
+def validation_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
+    if validation is None:
+        return []
+    blocks: list[Block] = [Heading("Validation"), _overview(validation, tree)]
+    if validation.cross_validation is not None:
+        blocks += _cross_blocks(validation.cross_validation, tree)
+    for holdout in validation.holdouts:
+        blocks += [Heading(f"Hold-out: {holdout.name}", 3), *_outcome_blocks(holdout, tree)]
+    if validation.split_halves:
+        blocks += [Heading("Split halves", 3), _halves_table(validation.split_halves, tree)]
+    if validation.permutation_test is not None:
+        blocks += _permutation_blocks(validation.permutation_test, tree)
+    if validation.training.bootstrap is not None:
+        warning = "These rows also chose the tree, so these intervals flatter it: they exclude 0 even on pure noise."
+        blocks += [Heading("Bootstrap of the training rows", 3), Paragraph(warning)]
+        blocks += _bootstrap_blocks(validation.training, validation.training.bootstrap, tree)
+    return blocks
+
+
+def headline_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
+    """The training figure, beside those on unseen rows."""
+    if validation is None or len(tree.nodes) == 1:
+        return []
+    unseen: list[tuple[str, Outcome | None]] = [("cross-validated", validation.cross_validation)]
+    unseen += [(f"on {holdout.name}", holdout) for holdout in validation.holdouts]
+    parts = [f"{_score(outcome, tree)} {where}{_within(outcome)}" for where, outcome in unseen if outcome]
+    text = f"{score_name(tree)} {_score(validation.training, tree)} in training; {'; '.join(parts)}."
+    return [Paragraph(text)] if parts else []
+
+
+def validation_methods(validation: Validation | None) -> str:
+    """Sentences for a paper's methods section."""
+    if validation is None:
+        return ""
+    sentences, cross, test = [], validation.cross_validation, validation.permutation_test
+    if cross is not None:
+        sentences.append(f"The whole procedure was repeated in {_design(cross)}.")
+    if test is not None and test.p.draws:
+        sentences.append(f"It was also repeated on {counted(test.p.draws, 'shuffle')} of the target {test.shuffled}.")
+    if bootstrap := next((each.bootstrap for each in (cross, *validation.holdouts) if each and each.bootstrap), None):
+        sentences.append(f"Intervals are percentiles of {bootstrap.resamples:,} resamples of the held-out predictions.")
+    return " ".join(sentences)
+
+
+def score_name(tree: Tree) -> str:
+    return "R²" if not tree.classes else "WESS" if tree.nodes[0].weights else "ESS"
+
+
+def _overview(validation: Validation, tree: Tree) -> Table:
+    outcomes: dict[str, Outcome | None] = {"Training": validation.training}
+    outcomes["Cross-validated"] = validation.cross_validation
+    outcomes |= {f"Hold-out: {shortened(holdout.name, 40)}": holdout for holdout in validation.holdouts}
+    figures = {name: _figures(outcome, tree) for name, outcome in outcomes.items() if outcome is not None}
+    columns = [name for name in figures["Training"] if any(row[name] for row in figures.values())]
+    return Table(["Rows", *columns], [[name, *(row[column] for column in columns)] for name, row in figures.items()])
+
+
+def _figures(outcome: Outcome, tree: Tree) -> dict[str, str]:
+    if not tree.classes:
+        rmse = "-" if outcome.rmse is None else estimate(outcome.rmse)
+        return {"Predictions": f"{outcome.predictions:,}", "R²": _score(outcome, tree), "RMSE": rmse}
+    counts, bootstrap = outcome.performance and outcome.performance.counts, outcome.bootstrap
+    return {
+        "Classified": f"{counts.total if counts else 0:,}",
+        score_name(tree): _score(outcome, tree),
+        "Interval": _range(bootstrap.main.ess) if bootstrap else "",
+        **({"ESS": figure(outcome.ess)} if tree.nodes[0].weights else {}),
+        "PAC": figure(counts.pac if counts else None),
+        "D": figure(distance(outcome.score, len(tree.endpoints))),
+        "p": probability(outcome.p) if isinstance(outcome, HoldOut) else "",
+    }
+
+
+def _cross_blocks(cross: CrossValidation, tree: Tree) -> list[Block]:
+    trees, sizes = len(cross.endpoints), cross.endpoints
+    span = f"{min(sizes):,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"
+    sentences = [f"The whole procedure was repeated in {_design(cross)}."]
+    if max(sizes) > 1:
+        sentences.append(f"The {trees:,} trees had {span} endpoints (mean {cross.mean_endpoints:.1f}).")
+    if treeless := sizes.count(1):
+        fate = "their rows all take one class, and so count as chance" if tree.classes else "they predict their mean"
+        sentences.append(f"No tree was found in {treeless:,} of {counted(trees, 'fold')}; {fate}.")
+    if cross.repeats > 1 and (scores := [score for score in cross.scores if score is not None]):
+        ends = " to ".join(figure(score, _digits(tree)) for score in (min(scores), max(scores)))
+        sentences.append(f"{score_name(tree)} ran from {ends} over the repeats, whose predictions are pooled.")
+    for name, rows in zip(tree.classes, tree.nodes[0].counts, strict=True):
+        if 0 < rows < _FEW_ROWS:
+            sentences.append(f"Class {label(name)} has only {counted(rows, 'row')}, so these figures are rough.")
+    return [
+        Heading("Cross-validation", 3),
+        Paragraph(" ".join(sentences)),
+        *_outcome_blocks(cross, tree),
+        *_recurrence_blocks(cross.recurrence, trees),
+    ]
+
+
+def _design(cross: CrossValidation) -> str:
+    dealt = f"that keep each {cross.grouped_by} whole" if cross.grouped_by else "(stratified)"
+    times = f", dealt {cross.repeats:,} times" * (cross.repeats > 1)
+    return f"each of {cross.folds:,} folds {dealt}{times}"
+
+
+def _outcome_blocks(outcome: Outcome, tree: Tree) -> list[Block]:
+    blocks: list[Block] = [Paragraph(_stopped_text(outcome, tree))] if outcome.stopped else []
+    if outcome.performance is not None:
+        blocks += _tables(outcome.performance, tree)
+    return blocks + (_bootstrap_blocks(outcome, outcome.bootstrap, tree) if outcome.bootstrap else [])
+
+
+def _tables(performance: Performance, tree: Tree) -> list[Block]:
+    tables = {"": performance.counts, "By weight": performance.weighted}
+    return [confusion_table(table, tree.classes, caption) for caption, table in tables.items() if table]
+
+
+def _stopped_text(outcome: Outcome, tree: Tree) -> str:
+    text = (
+        f"{outcome.stopped:,} of {counted(outcome.predictions, 'prediction')} stopped at a node, for want of its "
+        "attribute or with a category that it never saw. "
+    )
+    if outcome.with_stopped is None:
+        return text + "They take that node's answer."
+    all_rows = f"{score_name(tree)} is {figure(outcome.with_stopped.main.ess)}"
+    return text + f"The classic method leaves them unclassified, as in training. With that node's answer, {all_rows}."
+
+
+def _bootstrap_blocks(outcome: Outcome, bootstrap: Bootstrap, tree: Tree) -> list[Block]:
+    assert outcome.performance is not None
+    versus, name = bootstrap.against_chance, score_name(tree)
+    verdict = "lies above" if versus.beats_chance else "does not lie above"
+    caption = (
+        f"{bootstrap.confidence:g}% intervals from {counted(bootstrap.resamples, 'resample')}. Model resamples half "
+        f"of the actual and predicted pairs, and Chance resamples the two apart: the model's {name} {verdict} chance's."
+    )
+    table = partial(_intervals_table, tree=tree)
+    spreads = {"Interval": bootstrap.main, "Model": versus.model, "Chance": versus.chance}
+    blocks: list[Block] = [table(outcome.performance.main, spreads, caption, weighted=bool(bootstrap.weighted))]
+    if bootstrap.weighted is not None:
+        blocks.append(table(outcome.performance.counts, {"Interval": bootstrap.counts}, "By count", weighted=False))
+    plot = Plot(partial(plots.draw_against_chance, versus, name), "The model against chance, in half-size resamples.")
+    return [*blocks, plot]
+
+
+def _intervals_table(
+    table: Confusion, spreads: dict[str, Intervals], caption: str, tree: Tree, weighted: bool
+) -> Table:
+    classes, endpoints = [label(name) for name in tree.classes], len(tree.endpoints)
+    names = ["WESS" if weighted else "ESS", "ESP", "PAC"]
+    names += [f"{index} {name}" for index in ("Sensitivity for", "Predictive value for") for name in classes]
+    values = [table.ess, table.esp, table.pac, *table.sensitivities, *table.predictive_values]
+    columns = [[s.ess, s.esp, s.pac, *s.sensitivities, *s.predictive_values] for s in spreads.values()]
+    rows = [
+        [name, figure(value), *map(_range, ranges)]
+        for name, value, *ranges in zip(names, values, *columns, strict=False)
+    ]
+    rows.append(["D", figure(distance(table.ess, endpoints)), *(_d_range(*s.d(endpoints)) for s in spreads.values())])
+    return Table(["Index, by weight" if weighted else "Index", "Estimate", *spreads], rows, caption)
+
+
+def _recurrence_blocks(recurrence: Sequence[Recurrence], trees: int) -> list[Block]:
+    if not recurrence:
+        return []
+    header = ["Attribute", "Commonest cuts (trees)", "Uppermost cut", "Trees", "At the root"]
+    rows = [
+        [each.attribute, _cuts_text(each), _span_text(each), f"{each.trees:,}", f"{each.roots:,}"]
+        for each in recurrence
+    ]
+    shown, others = rows[:_ATTRIBUTES_IN_TERMINAL], rows[_ATTRIBUTES_IN_TERMINAL:]
+    caption = f"What recurs among the {trees:,} trees"
+    caption += f" (the commonest {len(shown)} of {len(rows):,} attributes)" * bool(others)
+    return [
+        Table(header, shown, caption, text_columns=3),
+        Detail(lambda: [Table(header, others, "The other attributes", text_columns=3)] if others else []),
+        Plot(partial(plots.draw_recurrence, recurrence, trees), "How many of the folds' trees use each attribute."),
+    ]
+
+
+def _cuts_text(recurrence: Recurrence) -> str:
+    shown = [f"{_cut_text(cut)} ({cut.trees:,})" for cut in recurrence.cuts[:_CUTS_SHOWN]]
+    return ", ".join(shown) + f", {recurrence.distinct_cuts - len(shown):,} more" * (
+        recurrence.distinct_cuts > len(shown)
+    )
+
+
+def _cut_text(cut: Cut) -> str:
+    if cut.at is not None:
+        return label(cut.at)
+    return shortened(" | ".join(" ".join(map(label, group)) for group in cut.groups), 30)
+
+
+def _span_text(recurrence: Recurrence) -> str:
+    return " to ".join(dict.fromkeys(map(label, recurrence.span or ())))
+
+
+def _halves_table(halves: Sequence[Half], tree: Tree) -> Table:
+    name = score_name(tree)
+    header = ["Fitted on", "Attributes", "Endpoints", f"Its own {name}", "On the other half", "Interval", "p"]
+    rows = [
+        [
+            f"Half {number}",
+            shortened(", ".join(half.attributes), 40) or "no tree",
+            f"{half.endpoints:,}",
+            _score(half.training, tree),
+            _score(half.holdout, tree),
+            _range(half.holdout.bootstrap.main.ess if half.holdout.bootstrap else None),
+            probability(half.holdout.p),
+        ]
+        for number, half in enumerate(halves, 1)
+    ]
+    return Table(header, rows, "The whole procedure was run on each half, and its tree tested on the other.", 2)
+
+
+def _permutation_blocks(test: PermutationTest, tree: Tree) -> list[Block]:
+    heading, name = Heading("Permutation test of the whole procedure", 3), score_name(tree)
+    if test.score is None:
+        return [heading, Paragraph("There is no tree to test, so p = 1.")]
+    median, high = (figure(test.chance[percentile], _digits(tree)) for percentile in (50, 95))
+    text = (
+        f"p = {probability(test.p)}: with the target shuffled {test.shuffled}, {test.p.hits or 0:,.0f} of "
+        f"{counted(test.p.draws or 0, 'run')} reached the training {name} of {figure(test.score, _digits(tree))}. "
+        f"{test.trees:,} found a tree. Counting no tree as 0, their median was {median}, and 95% were at most {high}."
+    )
+    caption = f"The share of shuffled runs that reach each training {name}."
+    return [heading, Paragraph(text), Plot(partial(plots.draw_shuffles, test, name), caption)]
+
+
+def _score(outcome: Outcome, tree: Tree) -> str:
+    return figure(outcome.score, _digits(tree))
+
+
+def _digits(tree: Tree) -> int:
+    return 2 if tree.classes else 3
+
+
+def _within(outcome: Outcome) -> str:
+    bootstrap = outcome.bootstrap
+    return (
+        f" ({bootstrap.confidence:g}% interval {_range(bootstrap.main.ess)})"
+        if bootstrap and bootstrap.main.ess
+        else ""
+    )
+
+
+def _range(interval: Interval | None) -> str:
+    return "-" if interval is None else f"{figure(interval.low, 1)} to {figure(interval.high, 1)}"
+
+
+def _d_range(low: float | None, high: float | None) -> str:
+    return "-" if low is None else f"{figure(low)} or more" if high is None else f"{figure(low)} to {figure(high)}"

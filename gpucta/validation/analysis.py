@@ -1,0 +1,78 @@
+"""Every check that a plan asks for, on one tree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from gpucta.data.sample import Sample
+from gpucta.runtime import Runtime
+from gpucta.tree.model import Tree
+from gpucta.tree.selection import observations
+from gpucta.tree.staging import stopped_rows
+from gpucta.tree.validity import Outcome, Validation
+from gpucta.validation.bootstrap import judged
+from gpucta.validation.cross import cross_validate
+from gpucta.validation.holdout import hold_out, split_halves
+from gpucta.validation.permutation import permutation_test
+from gpucta.validation.plan import ValidationPlan, check_plan
+from gpucta.validation.predictions import Predictions
+from gpucta.validation.procedures import is_classic, procedure_for
+from gpucta.validation.refitting import Procedure
+
+Holdouts = Mapping[str, Sample]  # By name. Each is coded as the training sample is.
+
+
+def validated(
+    result: Any, tree: Tree, sample: Sample, plan: ValidationPlan, runtime: Runtime, holdouts: Holdouts
+) -> Any:
+    """A result of CTA, C&RT or CHAID on this sample, with its validation."""
+    settings = result.settings
+    sample = observations(sample, getattr(settings, "frequencies", False))[0]
+    found = validate(sample, procedure_for(settings), tree, plan, runtime, holdouts, is_classic(settings))
+    return replace(result, validation=found)
+
+
+def with_holdout(
+    result: Any, tree: Tree, sample: Sample, name: str, plan: ValidationPlan, runtime: Runtime
+) -> Validation:
+    """The result's validation with one more hold-out, which takes the place of any that has its name."""
+    classic = is_classic(result.settings)
+    sample = observations(sample, getattr(result.settings, "frequencies", False))[0]
+    earlier = result.validation or Validation(training=_recorded_training(result, tree))
+    others = (each for each in earlier.holdouts if each.name != name)
+    return replace(earlier, holdouts=(*others, hold_out(tree, sample, name, plan, runtime, classic)))
+
+
+def validate(
+    sample: Sample,
+    procedure: Procedure,
+    tree: Tree,
+    plan: ValidationPlan,
+    runtime: Runtime,
+    holdouts: Holdouts | None = None,
+    classic: bool = False,
+) -> Validation | None:
+    """`tree` is what the procedure made of the sample. If nothing is asked for, there is no result."""
+    if not (holdouts or plan.uses_the_sample):
+        return None
+    sample = observations(sample, frequencies=False)[0]
+    check_plan(sample, plan)
+    training_plan = plan if plan.bootstrap_training else replace(plan, resamples=0)
+    return Validation(
+        training=judged(Predictions.of(tree, sample), sample, classic, training_plan, runtime),
+        cross_validation=cross_validate(sample, procedure, plan, runtime, classic=classic) if plan.folds else None,
+        holdouts=tuple(hold_out(tree, rows, name, plan, runtime, classic) for name, rows in (holdouts or {}).items()),
+        split_halves=split_halves(sample, procedure, plan, runtime, classic) if plan.split_halves else (),
+        permutation_test=(
+            permutation_test(sample, procedure, tree, plan, runtime, classic) if plan.permutations else None
+        ),
+    )
+
+
+def _recorded_training(result: Any, tree: Tree) -> Outcome:
+    scored = getattr(result, "final", result)
+    explained = None if tree.classes else scored.explained
+    return Outcome(
+        predictions=tree.nodes[0].n, stopped=stopped_rows(tree), performance=scored.training, explained=explained
+    )

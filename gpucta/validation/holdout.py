@@ -1,0 +1,55 @@
+"""A fixed tree on rows that it has not seen: those of another file, or of the other half of the sample."""
+
+from functools import partial
+
+import numpy as np
+from msgspec.structs import asdict
+
+from gpucta.data.folds import make_folds
+from gpucta.data.sample import Sample
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta.tree.model import Tree
+from gpucta.tree.selection import observations
+from gpucta.tree.validity import Half, HoldOut
+from gpucta.validation.bootstrap import judged
+from gpucta.validation.plan import ValidationPlan
+from gpucta.validation.predictions import Predictions
+from gpucta.validation.refitting import Procedure, fit_part, repeated
+from gpucta_kernels.arrays import Codes
+
+
+def hold_out(
+    tree: Tree, sample: Sample, name: str, plan: ValidationPlan, runtime: Runtime, classic: bool = False
+) -> HoldOut:
+    """`sample` is coded as the tree's training sample was."""
+    from gpucta.oda.testing import Tests
+
+    sample = observations(sample, frequencies=False)[0]
+    outcome = judged(Predictions.of(tree, sample), sample, classic, plan, runtime)
+    test = None
+    if outcome.performance is not None and outcome.ess is not None:
+        test = Tests(Settings(seed=plan.seed), 1, runtime).of_table(outcome.performance.counts)
+    return HoldOut(**asdict(outcome), name=name, p=test.p if test else None)
+
+
+def split_halves(
+    sample: Sample, procedure: Procedure, plan: ValidationPlan, runtime: Runtime, classic: bool = False
+) -> tuple[Half, ...]:
+    """Deal the rows as two folds, run the procedure on each, and test its tree on the other."""
+    work = partial(_half, sample, make_folds(sample, 2, plan.seed), procedure, plan, classic)
+    return tuple(repeated(work, (0, 1), runtime, "Fitting each half"))
+
+
+def _half(
+    sample: Sample, deal: Codes, procedure: Procedure, plan: ValidationPlan, classic: bool, half: int, runtime: Runtime
+) -> Half:
+    own, other = sample.take(np.flatnonzero(deal == half)), sample.take(np.flatnonzero(deal != half))
+    tree = fit_part(procedure, own, runtime)
+    used = dict.fromkeys(tree.attributes[node.split.attribute].name for node in tree.nodes if node.split)
+    return Half(
+        endpoints=len(tree.endpoints),
+        attributes=tuple(used),
+        training=Predictions.of(tree, own).outcome(own, classic),
+        holdout=hold_out(tree, other, f"half {2 - half}", plan, runtime, classic),
+    )

@@ -1,0 +1,105 @@
+"""The permutation test of a whole procedure: how often does it find so good a tree once the target is shuffled?"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from gpucta.data.sample import Sample
+from gpucta.oda.significance import PValue
+from gpucta.runtime import Runtime
+from gpucta.tree.model import Tree
+from gpucta.tree.validity import PermutationTest
+from gpucta.validation.plan import ValidationPlan
+from gpucta.validation.predictions import Predictions
+from gpucta.validation.refitting import Procedure, repeated
+from gpucta_kernels.arrays import Array, Ints
+from gpucta_kernels.streams import mixed
+
+_SHUFFLE_STREAM = 0x5AFF
+_TIE = 1e-9
+
+# From a sample and a random lot for each row: the row whose target each row takes.
+Shuffle = Callable[[Sample, Array], Ints]
+
+
+def permutation_test(
+    sample: Sample, procedure: Procedure, tree: Tree, plan: ValidationPlan, runtime: Runtime, classic: bool = False
+) -> PermutationTest:
+    """`tree` is what the procedure made of the sample. With weights, p is the larger of two, as in a guarded tree."""
+    shuffle, shuffled = _scheme(sample)
+    observed = _score(tree, sample, classic)
+    if observed == -math.inf:  # No shuffle can do worse.
+        return PermutationTest(score=None, p=PValue(1.0, "exact"), shuffled=shuffled, trees=0, chance=())
+    runs = []
+    for with_weights in (False,) if sample.weights is None else (False, True):
+        work = partial(_shuffled_score, sample, procedure, classic, shuffle, with_weights, plan.seed)
+        doing = "Shuffling" + " with the weights" * with_weights
+        runs.append(np.fromiter(repeated(work, range(plan.permutations), runtime, doing), float))
+    hits, scores = max(((int((run >= observed - _TIE).sum()), run) for run in runs), key=lambda each: each[0])
+    found = np.isfinite(scores)
+    return PermutationTest(
+        score=observed,
+        p=PValue((hits + 1) / (len(scores) + 1), "sampled", hits, len(scores)),
+        shuffled=shuffled,
+        trees=int(found.sum()),
+        chance=tuple(np.percentile(np.where(found, scores, 0), range(101), method="nearest").tolist()),
+    )
+
+
+def _score(tree: Tree, sample: Sample, classic: bool) -> float:
+    score = Predictions.of(tree, sample).outcome(sample, classic).score if len(tree.nodes) > 1 else None
+    return -math.inf if score is None else score
+
+
+def _shuffled_score(
+    sample: Sample,
+    procedure: Procedure,
+    classic: bool,
+    shuffle: Shuffle,
+    with_weights: bool,
+    seed: int,
+    index: int,
+    runtime: Runtime,
+) -> float:
+    with np.errstate(over="ignore"):
+        lots = mixed(mixed(mixed(seed, _SHUFFLE_STREAM), index), np.arange(len(sample), dtype=np.uint64))
+    donors = shuffle(sample, lots)
+    weights = sample.weights[donors] if with_weights and sample.weights is not None else sample.weights
+    shuffled = replace(sample, y=sample.y[donors], weights=weights)
+    runtime = replace(runtime, checkpoint=None) if runtime.checkpoint else runtime  # It would write a file a shuffle.
+    return _score(procedure(shuffled, runtime), shuffled, classic)
+
+
+def _scheme(sample: Sample) -> tuple[Shuffle, str]:
+    """Rows of one group are not exchangeable with those of another, so shuffles respect the groups."""
+    if sample.groups is None:
+        return _among_rows, "among rows"
+    _, firsts, groups = np.unique(sample.groups, return_index=True, return_inverse=True)
+    if (sample.y == sample.y[firsts][groups]).all():
+        return _among_groups, "among whole groups"
+    return _within_groups, "within groups"
+
+
+def _among_rows(sample: Sample, lots: Array) -> Ints:
+    return np.argsort(lots)
+
+
+def _among_groups(sample: Sample, lots: Array) -> Ints:
+    """Each row takes from one row of the donor group. They are taken in turn, so that its weights all serve."""
+    assert sample.groups is not None
+    order = np.argsort(sample.groups, kind="stable")
+    _, starts, groups, sizes = np.unique(sample.groups[order], True, True, True)
+    donors = np.argsort(lots[: len(starts)])[groups]
+    taken = np.empty(len(order), np.int64)
+    taken[order] = order[starts[donors] + (np.arange(len(order)) - starts[groups]) % sizes[donors]]
+    return taken
+
+
+def _within_groups(sample: Sample, lots: Array) -> Ints:
+    assert sample.groups is not None
+    taken = np.empty(len(sample), np.int64)
+    taken[np.argsort(sample.groups, kind="stable")] = np.lexsort((lots, sample.groups))
+    return taken

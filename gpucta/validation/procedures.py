@@ -1,0 +1,54 @@
+"""Each tree method as a procedure that can be run again on other rows."""
+
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from gpucta.data.sample import Sample
+from gpucta.errors import UserError
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta.tree.model import Tree
+from gpucta.tree.settings import CartSettings, ChaidSettings
+from gpucta.validation.refitting import Procedure
+
+TreeSettings = Settings | CartSettings | ChaidSettings
+
+
+def procedure_for(settings: TreeSettings) -> Procedure:
+    if isinstance(settings, Settings):
+        return cta_procedure(settings)
+    # Pruning's own folds choose nothing when there is no pruning.
+    return partial(_grown_tree, replace(settings, folds=0) if settings.prune == "none" else settings)
+
+
+def cta_procedure(settings: Settings) -> Procedure:
+    return partial(_cta_tree, replace(settings, loo="off") if settings.loo == "report" else settings)
+
+
+def is_classic(settings: Any) -> bool:
+    """Whether rows that stop at a node are left unclassified."""
+    return isinstance(settings, Settings) and not settings.guarded
+
+
+def check_repeatable(result: Any) -> None:
+    if getattr(result, "edited", False):
+        cure = "Use the editor's validate, or test it on other rows with holdout."
+        raise UserError("This tree was edited by hand, so its settings do not repeat it.", cure)
+
+
+def _cta_tree(settings: Settings, sample: Sample, runtime: Runtime) -> Tree:
+    from gpucta.cta.analysis import fit_cta
+
+    return fit_cta(sample, settings, runtime).final.tree
+
+
+def _grown_tree(settings: CartSettings | ChaidSettings, sample: Sample, runtime: Runtime) -> Tree:
+    if isinstance(settings, CartSettings):
+        from gpucta.cart.analysis import analyse_cart
+
+        return analyse_cart(sample, settings, runtime).tree
+    from gpucta.chaid.analysis import analyse_chaid
+
+    return analyse_chaid(sample, settings, runtime).tree
