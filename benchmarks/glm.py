@@ -102,6 +102,7 @@ def exhaustive(folder):
             work,
             folder / "aic",
             20,
+            1,
             search="exhaustive",
         )
 
@@ -117,7 +118,7 @@ def stepwise(folder):
         factors, setup, left, family = r_table(frame, target, folder)
         setup += f"library(MASS); start <- glm({left} ~ {'+'.join(factors)}, {family}, d)\n"
         work = f"best <- AIC(stepAIC(start, list(lower=~1, upper=~{'*'.join(factors)}), trace=0))"
-        race(f"stepwise, six factors: {job}", "MASS::stepAIC", frame, target, setup, work, folder / "aic", 5)
+        race(f"stepwise, six factors: {job}", "MASS::stepAIC", frame, target, setup, work, folder / "aic", 5, 2)
 
 
 def large(folder):

@@ -105,12 +105,9 @@ def _bin_labels(edges: Floats) -> list[str]:
 
 
 def _line(values: Floats, weights: Floats, edges: Floats) -> Line:
+    if len(values) == len(edges) + 1:
+        return Line(float(values.mean()), float(values.std()) or 1.0, tuple(values.tolist()))
     centre = float(np.average(values, weights=weights))
     scale = float(np.average((values - centre) ** 2, weights=weights)) ** 0.5
     levels = np.searchsorted(edges, values)
-    typical = (
-        values
-        if len(values) == len(edges) + 1
-        else np.bincount(levels, weights * values) / np.bincount(levels, weights)
-    )
-    return Line(centre, scale or 1.0, tuple(typical.tolist()))
+    return Line(centre, scale, tuple((np.bincount(levels, weights * values) / np.bincount(levels, weights)).tolist()))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.n)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.n.sum())
 
     def take(self, places: Ints) -> "Cells":
         return Cells(self.points.take(places), self.y.take(places, axis=1), self.n[places])
@@ -64,7 +69,7 @@ class Cells:
 
 
 def even_sample(shares: Floats, most: int) -> tuple[Ints, Floats]:
-    """At most so many places, and their shares. Steps of the golden ratio fall in with no period of the sorted cells."""
+    """At most so many places, and their shares. Steps of the golden ratio match no period of sorted cells."""
     if len(shares) <= most:
         return np.arange(len(shares)), shares
     marks = np.sort(np.arange(1, most + 1) * (math.sqrt(5) - 1) / 2 % 1)

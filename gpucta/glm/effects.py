@@ -82,7 +82,7 @@ class Effects:
 
     def _raw(self, chosen: tuple[int, ...]) -> tuple[Floats, Floats]:
         """The observations and the raw outcome at each combination of levels."""
-        y, n = self._fitter.margin(term_of(chosen)).table(chosen)
+        y, n = self._fitter.table(chosen)
         if self._model.loglinear:
             return y[0], np.where(n > 0, y, np.nan)
         return n, y / np.where(n > 0, n, np.nan)

@@ -20,8 +20,8 @@ from gpucta.glm.cells import Cells
 from gpucta.glm.design import Design, Layout, dependent_columns, mirrored, predictors
 from gpucta.glm.factors import Factor
 from gpucta.glm.fitter import Fitter
-from gpucta.glm.newton import ROUNDING, maximise
-from gpucta.glm.terms import Model, closure, factors_of
+from gpucta.glm.newton import FINE_TOLERANCE, ROUNDING, maximise
+from gpucta.glm.terms import Model, closure, factors_of, span
 from gpucta_kernels.arrays import Flags, Floats
 
 _VANISHED = 1e-5  # A fitted count below this, where none was seen, may be on its way to 0.
@@ -43,9 +43,9 @@ class Estimates:
 
 def estimate(fitter: Fitter, model: Model) -> Estimates:
     family = fitter.family
-    design, cells = fitter.design(model)
-    aliased = fitter.aliased(model, design)
-    coefficients = likeliest = fitter.solve(model, design, aliased).coefficients
+    problem = fitter.problem(model, span(model))
+    _, cells, design, aliased = problem
+    coefficients = likeliest = fitter.solve(problem, FINE_TOLERANCE).coefficients
     least = _VANISHED + 1000 * ROUNDING * cells.y.sum()
     vanished = (cells.y == 0) & (cells.n * family.mean(design.predictors(likeliest)) < least)
     undetermined = np.zeros((len(aliased), 0))
@@ -58,7 +58,8 @@ def estimate(fitter: Fitter, model: Model) -> Estimates:
         if not rank_lost:
             pulled = penalty @ undetermined
             penalty = pulled @ np.linalg.solve(undetermined.T @ pulled, pulled.T)
-        coefficients = maximise(design, cells, family, fitter.cold_start(design), np.zeros_like(aliased), penalty)[1]
+        start, fixed = fitter.cold_start(design), np.zeros_like(aliased)
+        coefficients = maximise(design, cells, family, start, fixed, FINE_TOLERANCE, penalty)[1]
     information = mirrored(
         design.gram(lambda rows, block: family.information(predictors(rows, coefficients), cells.n[block]))
     )

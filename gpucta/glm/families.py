@@ -53,16 +53,21 @@ class Family:
 
 class Logit(Family):
     def mean(self, eta: Floats) -> Floats:
-        p = np.empty((2, eta.shape[1]))
-        odds = _exp(eta[0])
-        np.divide(1.0, 1.0 + odds, out=p[0])
-        np.multiply(odds, p[0], out=p[1])
-        return p
+        return self._of_odds(np.exp(_held(eta[0])))
 
     def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
-        p = self.mean(eta)
+        held = _held(eta[0])
+        p = self._of_odds(np.exp(held))
         no, yes = p[0], p[1]
-        return float(np.vdot(y, np.log(p))), (y[1] * no - y[0] * yes)[None], (n * no * yes)[None, None]
+        slope = y[1] * no - y[0] * yes
+        # Past where eta is held, the log-likelihood is a straight line.
+        return float(np.vdot(y, np.log(p)) + slope.dot(eta[0] - held)), slope[None], (n * no * yes)[None, None]
+
+    @staticmethod
+    def _of_odds(odds: Floats) -> Floats:
+        p = np.empty((2, len(odds)))
+        np.multiply(odds, np.reciprocal(1.0 + odds, out=p[0]), out=p[1])
+        return p
 
 
 class Probit(Family):
@@ -74,46 +79,52 @@ class Probit(Family):
         return ndtr(np.concatenate([-eta, eta]))
 
     def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
-        z, log_p, hazard = self._tails(eta)
-        slope = y * hazard
-        return float(np.vdot(y, log_p)), slope[1:] - slope[:1], (slope * (z + hazard)).sum(axis=0)[None, None]
+        from scipy.special import log_ndtr
+
+        z = np.concatenate([-eta, eta])
+        hazard = self._hazard(z)
+        slope, curvature = y * hazard, y * np.minimum(np.abs(hazard * (z + hazard)), 1)
+        return float(np.vdot(y, log_ndtr(z))), slope[1:] - slope[:1], curvature.sum(axis=0)[None, None]
 
     def information(self, eta: Floats, n: Floats) -> Floats:
-        hazard = self._tails(eta)[2]
-        return (n * hazard[0] * hazard[1])[None, None]
+        return (n * self._hazard(eta) * self._hazard(-eta))[None]
 
     def start(self, y: Floats, n: Floats) -> Floats:
         return super().start(y, n) / 2
 
     @staticmethod
-    def _tails(eta: Floats) -> tuple[Floats, Floats, Floats]:
-        from scipy.special import log_ndtr
+    def _hazard(z: Floats) -> Floats:
+        """The normal density over the normal distribution function, right in both tails."""
+        from scipy.special import erfcx
 
-        z = np.clip(np.concatenate([-eta, eta]), -_FAR, _FAR)
-        log_p = log_ndtr(z)
-        return z, log_p, np.exp(-0.5 * (z * z + math.log(2 * math.pi)) - log_p)
+        return math.sqrt(2 / math.pi) / erfcx(z / -math.sqrt(2))
 
 
 class Multinomial(Family):
     """Logits of each class against the first."""
 
     def mean(self, eta: Floats) -> Floats:
-        logs = np.concatenate([np.zeros((1, eta.shape[1])), eta])
-        odds = _exp(logs - logs.max(axis=0))
-        return odds / odds.sum(axis=0)
+        return np.exp(_held(self._log_mean(eta)))
 
     def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
-        p = self.mean(eta)
-        expected = n * p[1:]
-        curvature = expected[:, None] * (np.eye(len(eta))[:, :, None] - p[1:])
-        return float(np.vdot(y, np.log(p))), y[1:] - expected, curvature
+        log_p = self._log_mean(eta)
+        p = np.exp(_held(log_p))
+        later, rest = p[1:], _others(p)[1:]
+        curvature = -(n * later)[:, None] * later
+        curvature[range(len(eta)), range(len(eta))] = n * later * rest
+        return float(np.vdot(y, log_p)), y[1:] * rest - (n - y[1:]) * later, curvature
+
+    @staticmethod
+    def _log_mean(eta: Floats) -> Floats:
+        logs = np.concatenate([np.zeros((1, eta.shape[1])), eta])
+        logs -= logs.max(axis=0)
+        return logs - np.log(np.exp(_held(logs)).sum(axis=0))
 
     def interval(self, eta: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """From Wald limits of the log odds of each class against all others, by the delta method."""
         p = self.mean(eta)
         low, high = np.empty_like(p), np.empty_like(p)
-        for k in range(len(p)):
-            rest = np.delete(p, k, axis=0).sum(axis=0)
+        for k, rest in enumerate(_others(p)):
             slopes = -p / rest
             slopes[k] = 1
             variance = np.einsum("ai,abi,bi->i", slopes[1:], covariance, slopes[1:])
@@ -124,10 +135,10 @@ class Multinomial(Family):
 
 class Poisson(Family):
     def mean(self, eta: Floats) -> Floats:
-        return _exp(eta)
+        return np.exp(_held(eta))
 
     def expand(self, eta: Floats, y: Floats, n: Floats) -> Expansion:
-        expected = n * _exp(eta)
+        expected = n * self.mean(eta)
         return float(np.vdot(y, eta) - expected.sum()), y - expected, expected[None]
 
     def start(self, y: Floats, n: Floats) -> Floats:
@@ -143,5 +154,10 @@ def family_of(name: FamilyName, classes: int) -> Family:
     return Probit() if name == "probit" else Poisson()
 
 
-def _exp(eta: Floats) -> Floats:
-    return np.exp(np.minimum(np.maximum(eta, -_FAR), _FAR))
+def _others(p: Floats) -> Floats:
+    """1 - p, by addition: a subtraction would give 0 for a class that is all but certain."""
+    return (1 - np.eye(len(p))) @ p
+
+
+def _held(eta: Floats) -> Floats:
+    return np.minimum(np.maximum(eta, -_FAR), _FAR)

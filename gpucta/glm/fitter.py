@@ -1,7 +1,9 @@
 """The greatest likelihood of any model, by the cheapest route that is exact."""
 
 import math
-from collections import OrderedDict, deque
+from bisect import insort
+from collections import OrderedDict
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,18 +13,26 @@ from gpucta.glm.cells import Cells, even_sample
 from gpucta.glm.design import Design, Layout, dependent_columns
 from gpucta.glm.factors import parameters_of
 from gpucta.glm.families import Family, Poisson
-from gpucta.glm.newton import maximise
+from gpucta.glm.newton import TOLERANCE, maximise
 from gpucta.glm.proportional import Scaler, peeled
 from gpucta.glm.terms import Model, closure, factors_of, generators, span, term_of
 from gpucta_kernels.arrays import Flags, Floats
 
 _KEPT_CELLS = 1 << 22
-_RECENT_FITS = 256
+_FEW_CELLS = 1_000  # Adding these up costs less than looking for a shorter way.
+_KEPT_SOLUTIONS = 1_000
 
 
 class Fit(NamedTuple):
     log_likelihood: float
     rank: int  # The parameters that the data can tell apart.
+
+
+class Problem(NamedTuple):
+    model: Model
+    cells: Cells  # Collapsed to the model's factors.
+    design: Design
+    aliased: Flags  # The coefficients whose columns depend on earlier ones.
 
 
 class Solution(NamedTuple):
@@ -37,20 +47,21 @@ class Fitter:
         self.predictors = max(len(cells.y) - 1, 1)
         self.everything = term_of(range(len(self.factors)))
         self._linear = term_of(f for f, factor in enumerate(self.factors) if factor.line)
-        self._even = len(cells) == self.most_cells(self.everything) and cells.n.min() == cells.n.max()
+        self._even = len(cells) == self._most_cells(self.everything) and cells.n.min() == cells.n.max()
         self._margins: OrderedDict[int, Cells] = OrderedDict()
         self._kept_cells = 0
         self._intercepts = family.start(cells.y, cells.n)
-        self._solutions: deque[Solution] = deque(maxlen=_RECENT_FITS)
-        self._scaler = Scaler(self.margin)
+        self._solutions: list[Solution] = []  # The best first.
+        self._scaler = Scaler(self.table, [len(factor.labels) for factor in self.factors])
         self._cycles: dict[frozenset[int], float] = {}
         self._width = cache(lambda term: parameters_of(term, cells.points.factors))
         self.saturated = cache(self._saturated)
+        self.most_cells = cache(self._most_cells)
 
     def parameters(self, model: Model) -> int:
         return self.predictors * sum(map(self._width, model))
 
-    def most_cells(self, mask: int) -> float:
+    def _most_cells(self, mask: int) -> float:
         """The size of the table of these factors. With a linear one, only the data limit it."""
         return math.inf if mask & self._linear else math.prod(self.cells.points.shape(factors_of(mask)))
 
@@ -66,33 +77,33 @@ class Fitter:
                 return Fit(self.saturated(mask), self.predictors * len(self.margin(mask)))
             if isinstance(self.family, Poisson) and self._even:
                 return Fit(self._by_pieces(tops), self.parameters(model))
-        design, _ = self.design(model)
-        aliased = self.aliased(model, design)
+        problem = self.problem(model, mask)
         height = self._scaled(tops) if isinstance(self.family, Poisson) else None
         if height is None:
-            height = self.solve(model, design, aliased, rough=True).log_likelihood
-        return Fit(height, len(aliased) - int(np.count_nonzero(aliased)))
+            height = self.solve(problem).log_likelihood
+        return Fit(height, len(problem.aliased) - int(np.count_nonzero(problem.aliased)))
 
-    def design(self, model: Model) -> tuple[Design, Cells]:
-        """The model's design on the cells collapsed to its factors, and those cells."""
-        cells = self.margin(span(model))
-        return Design(Layout(self.factors, model), cells.points, self.threads), cells
+    def problem(self, model: Model, mask: int) -> Problem:
+        """`mask` has the model's factors."""
+        cells = self.margin(mask)
+        design = Design(Layout(self.factors, model), cells.points, self.threads)
+        if self.most_aliased(mask) and not _few_cells_suffice(design, cells):
+            return Problem(model, cells, design, np.tile(dependent_columns(design.unit_gram()), self.predictors))
+        return Problem(model, cells, design, np.zeros(self.predictors * design.size, bool))
 
-    def aliased(self, model: Model, design: Design) -> Flags:
-        """The coefficients whose columns depend on earlier ones."""
-        if not self.most_aliased(span(model)) or self._few_cells_suffice(model, design):
-            return np.zeros(self.predictors * design.size, bool)
-        return np.concatenate([dependent_columns(design.unit_gram())] * self.predictors)
-
-    def solve(self, model: Model, design: Design, aliased: Flags, rough: bool = False) -> Solution:
-        """Newton's method, from the best recent solution of a model within this one."""
+    def solve(self, problem: Problem, tolerance: float = TOLERANCE) -> Solution:
+        """Newton's method, from the best known solution of a model within this one."""
+        model, cells, design, aliased = problem
         start = self.cold_start(design)
-        if within := [solution for solution in self._solutions if solution.model <= model]:
-            nearest = max(within, key=lambda solution: solution.log_likelihood)
-            start[:, design.layout.columns(nearest.model)] = nearest.coefficients
-        height, coefficients = maximise(design, self.margin(span(model)), self.family, start, aliased, rough=rough)
-        self._solutions.append(Solution(height, model, coefficients))
-        return self._solutions[-1]
+        for known in self._solutions:
+            if known.model <= model:
+                start[:, design.layout.columns(known.model)] = known.coefficients
+                break
+        height, coefficients = maximise(design, cells, self.family, start, aliased, tolerance)
+        solution = Solution(height, model, coefficients)
+        insort(self._solutions, solution, key=lambda solution: -solution.log_likelihood)
+        del self._solutions[_KEPT_SOLUTIONS:]
+        return solution
 
     def cold_start(self, design: Design) -> Floats:
         start = np.zeros((self.predictors, design.size))
@@ -100,25 +111,27 @@ class Fitter:
         return start
 
     def margin(self, mask: int) -> Cells:
-        """The cells collapsed to these factors, from the smallest kept margin that has them."""
+        """The cells collapsed to these factors."""
         if mask == self.everything:
             return self.cells
         if mask not in self._margins:
-            wider = (cells for other, cells in self._margins.items() if other & mask == mask)
-            self._margins[mask] = min(wider, key=len, default=self.cells).collapsed(factors_of(mask))
+            self._margins[mask] = self._smallest_with(mask).collapsed(factors_of(mask))
             self._kept_cells += len(self._margins[mask])
             while len(self._margins) > 512 or self._kept_cells > max(_KEPT_CELLS, len(self.cells)):
                 self._kept_cells -= len(self._margins.popitem(last=False)[1])
         self._margins.move_to_end(mask)
         return self._margins[mask]
 
-    def _few_cells_suffice(self, model: Model, design: Design) -> bool:
-        """Whether a large table has a small part in which no column is aliased."""
-        cells, few = self.margin(span(model)), 40 * design.size
-        if len(cells) < 4 * few:
-            return False
-        points = cells.points.take(even_sample(np.full(len(cells), 1 / len(cells)), few)[0])
-        return not dependent_columns(Design(design.layout, points).unit_gram()).any()
+    def table(self, chosen: Sequence[int]) -> tuple[Floats, Floats]:
+        """As `Cells.table`."""
+        return self._smallest_with(term_of(chosen)).table(chosen)
+
+    def _smallest_with(self, mask: int) -> Cells:
+        if len(self.cells) < _FEW_CELLS:
+            return self.cells
+        return min(
+            (cells for other, cells in self._margins.items() if other & mask == mask), key=len, default=self.cells
+        )
 
     def _saturated(self, mask: int) -> float:
         cells = self.margin(mask)
@@ -135,9 +148,7 @@ class Fitter:
         if key not in self._cycles:
             height = self._scaled(core)
             if height is None:
-                model = closure(core)
-                design, _ = self.design(model)
-                height = self.solve(model, design, self.aliased(model, design), rough=True).log_likelihood
+                height = self.solve(self.problem(closure(core), span(core))).log_likelihood
             self._cycles[key] = height
         return self._cycles[key]
 
@@ -145,3 +156,12 @@ class Fitter:
         """By proportional fitting, unless a factor is linear or the table is nearly all holes."""
         mask = span(tops)
         return None if self.most_cells(mask) > 8 * len(self.margin(mask)) else self._scaler.log_likelihood(tops)
+
+
+def _few_cells_suffice(design: Design, cells: Cells) -> bool:
+    """Whether a large table has a small part in which no column is aliased."""
+    few = 40 * design.size
+    if len(cells) < 4 * few:
+        return False
+    points = cells.points.take(even_sample(np.full(len(cells), 1 / len(cells)), few)[0])
+    return not dependent_columns(Design(design.layout, points).unit_gram()).any()

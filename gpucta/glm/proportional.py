@@ -2,13 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gpucta.glm.cells import Cells
 from gpucta.glm.newton import ROUNDING, TOLERANCE
 from gpucta.glm.terms import Model, closure, factors_of, span
 from gpucta_kernels.arrays import Floats, Words
@@ -51,11 +50,11 @@ class _Fitted(NamedTuple):
 class Scaler:
     """Fits tables, and starts each from the best recent fit of a model within it."""
 
-    def __init__(self, margin: Callable[[int], Cells]) -> None:
-        self._margin = margin
+    def __init__(self, table: Callable[[Sequence[int]], tuple[Floats, Floats]], levels: Sequence[int]) -> None:
+        self._levels = levels
         self._recent: deque[_Fitted] = deque()
-        self._counts = lru_cache(4096)(lambda term: margin(term).table(factors_of(term))[0].ravel())
-        self._tables = lru_cache(2)(lambda mask: margin(mask).table(factors_of(mask)))
+        self._counts = lru_cache(4096)(lambda term: table(factors_of(term))[0].ravel())
+        self._tables = lru_cache(2)(lambda mask: table(factors_of(mask)))
         self._places = lru_cache(1024)(self._folded_places)
 
     def log_likelihood(self, generators: list[int]) -> float | None:
@@ -78,13 +77,13 @@ class Scaler:
         rows, columns = map(np.array, zip(*[self._places(mask, term) for term in generators], strict=True))
         folded = table.reshape(rows.shape[1], -1)
         scratch = np.empty_like(observed), np.empty_like(folded)
-        enough = TOLERANCE / 10 + ROUNDING**2 * observed.sum()
+        enough = TOLERANCE / 50 + ROUNDING**2 * observed.sum()
         return any(scale_to_margins(folded, rows, columns, observed, *scratch) < enough for _ in range(MOST_SWEEPS))
 
     def _folded_places(self, mask: int, term: int) -> tuple[Words, Words]:
         """For the first half of a table's axes, and for the second, each cell's place in that half of one margin."""
         chosen = factors_of(mask)
-        shape = self._margin(0).points.shape(chosen)
+        shape = [self._levels[f] for f in chosen]
         halves = [[0], [0]]
         for axis, size in enumerate(shape):
             half = int(math.prod(shape[axis + 1 :]) ** 2 < 4 * math.prod(shape))

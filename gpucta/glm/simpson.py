@@ -21,7 +21,7 @@ from gpucta.glm.families import Z_95, Logit, Poisson
 from gpucta.glm.fitter import Fitter
 from gpucta.glm.model import GLMModel
 from gpucta.glm.result import Reversal
-from gpucta.glm.terms import closure, term_of
+from gpucta.glm.terms import closure
 from gpucta.settings import Label
 from gpucta_kernels.arrays import Floats
 
@@ -60,7 +60,7 @@ def _outcomes(fitter: Fitter, model: GLMModel) -> Iterator[_Table]:
     shown = list(model.shown_classes)
     classes = tuple(model.classes[k] for k in shown) if model.classes else (None,)
     for a, b in combinations(range(len(model.factors)), 2):
-        y, n = fitter.margin(term_of([a, b])).table([a, b])
+        y, n = fitter.table([a, b])
         events, against = y[shown], n - y[shown] if model.classes else n[None]
         yield _Table(model.outcome, classes, model.factors[a], model.factors[b], events, against)
         yield _Table(model.outcome, classes, model.factors[b], model.factors[a], events.mT, against.mT)
@@ -69,7 +69,7 @@ def _outcomes(fitter: Fitter, model: GLMModel) -> Iterator[_Table]:
 def _associations(fitter: Fitter) -> Iterator[_Table]:
     """Each pair of factors given a third. The later of the two serves as the outcome."""
     for triple in combinations(range(len(fitter.factors)), 3):
-        counts = fitter.margin(term_of(triple)).table(triple)[0][0]
+        counts = fitter.table(triple)[0][0]
         for axes in permutations(range(3)):
             if axes[0] > axes[1]:
                 outcome, factor, given = (fitter.factors[triple[axis]] for axis in axes)

@@ -13,7 +13,7 @@ from gpucta.glm.factors import Factor, Pattern, names_of, table_size
 from gpucta.glm.fitter import Fitter
 from gpucta.glm.model import GLMModel
 from gpucta.glm.result import ENOUGH_EVENTS, Gap, Influence, Merge, Sparsity
-from gpucta.glm.terms import factors_of, term_of
+from gpucta.glm.terms import factors_of
 from gpucta.settings import Label
 from gpucta_kernels.arrays import Floats
 
@@ -91,7 +91,7 @@ def _gaps(fitter: Fitter, model: GLMModel, terms: Sequence[int]) -> Iterator[Gap
     for chosen in map(factors_of, terms[1:]):
         if any(fitter.factors[f].line for f in chosen):
             continue
-        y, n = fitter.margin(term_of(chosen)).table(chosen)
+        y, n = fitter.table(chosen)
         for k, *levels in np.argwhere(y == 0).tolist():
             of_class = model.classes[k] if model.classes and n[tuple(levels)] else None
             pattern = set(zip(chosen, levels, strict=True))
@@ -102,7 +102,7 @@ def _gaps(fitter: Fitter, model: GLMModel, terms: Sequence[int]) -> Iterator[Gap
 
 def _suspected_zeros(fitter: Fitter) -> Iterator[Gap]:
     for pair in combinations(range(len(fitter.factors)), 2):
-        (y,), n = fitter.margin(term_of(pair)).table(pair)
+        (y,), n = fitter.table(pair)
         if not y.all():
             expected = np.outer(y.sum(axis=1), y.sum(axis=0)) / y.sum()
             for levels in np.argwhere((y == 0) & (n > 0) & (expected >= _SURELY_FILLED)).tolist():

@@ -1,10 +1,12 @@
 """Separation, aliasing and the prior."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import linprog
+from scipy.special import log_expit, log_ndtr, xlogy
 
 from gpucta.glm.result import Gap
 from tests.glm.tables import class_counts, column, design, fit, grid, random_terms, seeds, shapes
@@ -53,6 +55,25 @@ def test_tiny_probabilities_are_not_taken_for_separation():
     x = np.array([-3000, -1, -1, 0, 0, 1, 1, 2, 3000.0])
     found = fit({"x": x, "y": [0, 0, 1, 0, 0, 1, 0, 1, 1]}, "y", linear="x", model="x")
     assert found.model.method == "likelihood"
+
+
+@pytest.mark.parametrize("seed", [50, 128, 153, 208, 249])
+def test_multinomial_fits_converge_where_classes_are_all_but_certain(seed):
+    table = class_counts([4, 4, 3], seed, 0.6, classes=3, spread=4)
+    assert fit(table, count=["k0", "k1", "k2"], search="plain", score="aic").search.fitted == 19
+
+
+@pytest.mark.parametrize("family", ["logit", "probit"])
+def test_an_outlier_far_on_the_wrong_side_pays_in_full(family):
+    x, yes, no = np.array([-1, 1, 1000.0]), np.array([1e5, 1e7, 0]), np.array([1e7, 1e5, 1])
+    found = fit({"x": x, "yes": yes, "no": no}, count=["yes", "no"], linear="x", model="x", family=family)
+    eta, log_p = (
+        found.coefficients[0].estimate + found.coefficients[1].estimate * x,
+        {"logit": log_expit, "probit": log_ndtr},
+    )
+    saturated = xlogy(yes, yes / (yes + no)).sum() + xlogy(no, no / (yes + no)).sum()
+    assert eta[2] > 300
+    assert found.deviance == approx(2 * (saturated - yes @ log_p[family](eta) - no @ log_p[family](-eta)))
 
 
 def test_separated_estimates_are_the_stated_posterior_mode():

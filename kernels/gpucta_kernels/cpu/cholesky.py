@@ -27,7 +27,7 @@ def solve(matrix: Floats, vector: Floats, skipped: Flags, find_dependent: bool) 
         if not skipped[i]:
             _eliminate(matrix, i)
             skipped[i] = find_dependent and matrix[i, i] <= _DEPENDENT * diagonal
-        pivot = math.sqrt(max(matrix[i, i], 0.0) + (0.0 if find_dependent else _DAMPING * diagonal + 1e-30))
+        pivot = math.sqrt(max(matrix[i, i], 0.0) + (0.0 if find_dependent else _DAMPING * (diagonal + 0.01)))
         inverse = 0.0 if skipped[i] else 1 / pivot
         value = vector[i] * inverse
         for j in range(uint64(i + 1), uint64(size)):
