@@ -50,17 +50,17 @@ def problem() -> str | None:
 
 
 def card_name() -> str:
-    return "simulator" if SIMULATED else str(_arrays().cuda.runtime.getDeviceProperties(0)["name"].decode())
+    return "simulator" if SIMULATED else str(array_module().cuda.runtime.getDeviceProperties(0)["name"].decode())
 
 
 def free_bytes() -> int:
     if SIMULATED:
         return _SIMULATED_BYTES
-    return int(_arrays().cuda.runtime.memGetInfo()[0] + _arrays().get_default_memory_pool().free_bytes())
+    return int(array_module().cuda.runtime.memGetInfo()[0] + array_module().get_default_memory_pool().free_bytes())
 
 
 def to_device(array: Array) -> DeviceArray:
-    return _arrays().array(array, order="K")
+    return array_module().array(array, order="K")
 
 
 def to_host(array: DeviceArray) -> Array:
@@ -68,7 +68,7 @@ def to_host(array: DeviceArray) -> Array:
 
 
 def zeros(shape: int | tuple[int, ...], dtype: Any, order: str = "C") -> DeviceArray:
-    return _arrays().zeros(shape, dtype, order)
+    return array_module().zeros(shape, dtype, order)
 
 
 def grid(threads: int) -> tuple[int, int]:
@@ -100,7 +100,7 @@ def cuda_kernel(function: Callable[..., None]) -> Any:
     return cuda.jit(function)
 
 
-def _arrays() -> Any:
+def array_module() -> Any:
     if SIMULATED:
         return np
     import cupy

@@ -1,0 +1,69 @@
+"""Full ENUMERATE, beside growing and pruning a sample of its combinations one at a time."""
+
+from unittest import mock
+
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks.tables import signal_table
+from benchmarks.timing import cpu_seconds, show_ratio
+from gpucta.cta import growth
+from gpucta.cta.analysis import fit_cta
+from gpucta.cta.problem import Above, Problem
+from gpucta.cta.pruning import Pruner
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta_kernels.cpu.fitting import CpuFitter
+from gpucta_kernels.cpu.orders import sort_orders
+
+SETTINGS = Settings(enumerate="full", max_level=5, prune=0.05, loo="report", exact=True)
+SAMPLED = 20
+
+
+class UnbatchedFitter(CpuFitter):
+    """The same kernels, with one node in a frontier and one call for each attribute."""
+
+    def capacity(self):
+        return 1
+
+    def fit(self, frontier, pairs):
+        return np.concatenate([CpuFitter.fit(self, frontier, pair[None]) for pair in pairs])
+
+
+def combinations(sample):
+    """The attributes at nodes 1, 2 and 3 of every combination."""
+    runtime = Runtime("cpu", 1)
+    grower = growth.Grower(Problem(sample, replace(SETTINGS, max_level=2), Above()), runtime)
+    forest = grower.roots(1, every=True)
+    grower.grow(forest, *np.divmod(np.arange(2, 2 * len(forest.splits)), 2), 1, lambda _: None)
+    tops = Pruner(grower.examiner, forest, runtime).all_tops()
+    return np.where(tops < 0, -1, forest.splits["attribute"][tops])
+
+
+def one_at_a_time(sample, tops):
+    for top in tops:
+        force = tuple((node, sample.attributes[a].name) for node, a in enumerate(top, 1) if a >= 0)
+        fit_cta(sample, replace(SETTINGS, enumerate="off", force=force), Runtime("cpu", 1))
+
+
+def compare(rows, attributes):
+    sample = signal_table(rows, attributes)
+    ours, tops = cpu_seconds(lambda: fit_cta(sample, SETTINGS, Runtime("cpu", 1)), 1), combinations(sample)
+    some = np.random.default_rng(0).choice(tops, SAMPLED)
+    job = f"{rows:,} × {attributes}, {len(tops):,} combinations"
+    # Neither peer is charged for sorting more than once.
+    with mock.patch.object(growth, "sort_orders", return_value=sort_orders(sample.x, sample.y, 1)):
+        batched = cpu_seconds(lambda: one_at_a_time(sample, some), 1)
+        with mock.patch.object(growth, "CpuFitter", UnbatchedFitter):
+            plain = cpu_seconds(lambda: one_at_a_time(sample, some), 1)
+    show_ratio(job, "no batching, caching or bounds", plain * len(tops) / SAMPLED, ours, 50)
+    show_ratio(job, "batching alone", batched * len(tops) / SAMPLED, ours)
+
+
+def main():
+    for rows, attributes in ((1000, 100), (5000, 100), (50_000, 100)):
+        compare(rows, attributes)
+
+
+if __name__ == "__main__":
+    main()
