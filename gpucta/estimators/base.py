@@ -39,7 +39,9 @@ class TreeEstimator(Verbs, BaseEstimator):
         if y is None:
             raise UserError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         dataset = as_dataset(self._checked(X))
-        values = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        if not dataset.names:
+            raise UserError("X has no columns.")
+        values = _target_values(y)
         if len(values) != len(dataset):
             raise UserError(f"X has {len(dataset):,} rows, but y has {len(values):,}.")
         weights = _weights(sample_weight, len(values))
@@ -91,6 +93,10 @@ class TreeEstimator(Verbs, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state
 
+    def _ensure_fitted(self, X: Any, y: Any, sample_weight: Any) -> None:
+        if not self.__sklearn_is_fitted__():
+            self.fit(X, y, sample_weight)
+
     def _checked(self, X: Any) -> Any:
         if has_names(X) or isinstance(X, np.ma.MaskedArray):
             return X
@@ -138,6 +144,22 @@ class TreeRegressor(RegressorMixin, TreeEstimator):
         return self._arrays(X, np.where(kept, y.astype(np.float64), np.nan), weights, "number"), None
 
 
+def _target_values(y: Any) -> Array:
+    """NumPy's own conversion keeps pandas' nullable integers and booleans, which scikit-learn's makes floats."""
+    values = np.asarray(y) if hasattr(y, "iloc") else y
+    values = column_or_1d(check_array(values, ensure_2d=False, dtype=None, ensure_all_finite=False), warn=True)
+    if _lacks_values(values):
+        raise UserError("Input y contains NaN, infinity or a missing value.", "Drop those rows.")
+    return values
+
+
+def _lacks_values(values: Array) -> bool:
+    if values.dtype.kind != "O":
+        return values.dtype.kind == "f" and not np.isfinite(values).all()
+    # NaN, NaT and pandas' NA are not equal to themselves.
+    return any(value is None or (value == value) is not True for value in map(_built_in, set(values.tolist())))
+
+
 def _weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
@@ -158,8 +180,12 @@ def _in_declared_order(sample: Sample, y: Any) -> Sample:
     return replace(sample, target=Variable("y", False, tuple(levels)), y=places[sample.y])
 
 
+def _built_in(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _label(value: Any) -> Label:
-    value = value.item() if isinstance(value, np.generic) else value
+    value = _built_in(value)
     return tidy(value) if isinstance(value, float) else value if isinstance(value, int) else str(value)
 
 

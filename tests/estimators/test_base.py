@@ -96,3 +96,12 @@ def test_in_a_notebook_a_fitted_model_draws_itself(model):
     assert "<svg" in model._repr_mimebundle_()["text/html"]
     assert ">site</text>" in gpucta.Model(model.result_)._repr_html_()
     assert "CTAClassifier" in CTAClassifier()._repr_html_()
+
+
+@pytest.mark.parametrize(("nullable", "kind"), [("Int64", "i"), ("boolean", "b"), ("string", "O")])
+def test_nullable_labels_keep_their_type_and_may_not_be_missing(nullable, kind):
+    y = pd.Series(Y == "yes").astype(nullable)
+    assert CTAClassifier().fit(FRAME, y).predict(FRAME).dtype.kind == kind
+    for lacking in (y.mask(y.index == 3), [None, *y[1:]]):
+        with pytest.raises(UserError, match="y contains NaN, infinity or a missing value"):
+            CTAClassifier().fit(FRAME, lacking)
