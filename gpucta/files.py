@@ -53,6 +53,13 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def make_checkpoint_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot use {folder} for checkpoints: {error.strerror}.", "Name a folder.") from error
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

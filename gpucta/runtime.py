@@ -71,6 +71,11 @@ class Runtime:
         self.used_gpu |= chosen
         return chosen
 
+    def shares(self, draws: range) -> list[range]:
+        """A range of permutations in parts for the executor: a few for each worker, so that losing one costs little."""
+        size = -(-len(draws) // (4 * self.workers * 256)) * 256  # Kernels draw up to 256 at once.
+        return [draws[first : first + size] for first in range(0, len(draws), size)]
+
     @property
     def device_used(self) -> str:
         """What has run the work so far, for reports."""

@@ -17,7 +17,7 @@ from gpucta.cta.problem import Problem
 from gpucta.cta.pruning import Choice
 from gpucta.cta.search import Found
 from gpucta.errors import UserError
-from gpucta.files import replacing
+from gpucta.files import make_checkpoint_folder, replacing
 from gpucta.oda.two_class_memory import TrialMemory
 
 INTERVAL = 10.0  # Seconds between saves.
@@ -28,15 +28,9 @@ class Checkpoint:
     """The best trees so far, and the permutations that have been counted."""
 
     def __init__(self, folder: Path, problem: Problem, min_denom: int, memory: TrialMemory, found: Found) -> None:
-        sample = problem.sample
-        terms = __version__, problem.settings, problem.above, min_denom, sample.attributes, sample.target
+        terms = __version__, problem.settings, problem.above, min_denom, problem.sample.digest()
         digest = hashlib.sha256(msgspec.json.encode(terms))
-        for array in (sample.x, sample.y, sample.weights):
-            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
-        try:
-            folder.mkdir(exist_ok=True)
-        except OSError as error:
-            raise UserError(f"Cannot use {folder} for checkpoints: {error.strerror}.", "Name a folder.") from error
+        make_checkpoint_folder(folder)
         self.path, self.memory, self.found = folder / f"tree-{digest.hexdigest()[:32]}.npz", memory, found
         self._saved = time.monotonic()
         if self.path.exists():

@@ -51,7 +51,7 @@ class Examiner:
         """Each p or LOOp, which may be SETTLED below its floor and is REJECTED above its ceiling."""
         fisher = self.by_fisher[rules.attributes]
         if not fisher.any():
-            return self.tester.decide(self._questions(rules, loo), floors, ceilings).p
+            return self.tester.decide(questions_of(self.problem, rules, loo), floors, ceilings).p
         p = np.empty(len(fisher))
         p[fisher] = self._fisher(rules.take(fisher), loo)
         if not fisher.all():
@@ -65,7 +65,7 @@ class Examiner:
         if len(chosen := np.flatnonzero(fisher)):
             found |= {i: PValue(float(p), "fisher") for i, p in zip(chosen, self._fisher(rules.take(chosen), loo))}  # noqa: B905
         if len(chosen := np.flatnonzero(~fisher)):
-            answers = self.tester.complete(self._questions(rules.take(chosen), loo))
+            answers = self.tester.complete(questions_of(self.problem, rules.take(chosen), loo))
             found |= {i: answers.p_value(place) for place, i in enumerate(chosen)}
         return [found[i] for i in range(len(fisher))]
 
@@ -82,23 +82,6 @@ class Examiner:
         with np.errstate(divide="ignore"):
             return -np.expm1(np.log1p(-p) * tried)
 
-    def _questions(self, rules: Fitted, loo: bool) -> Questions:
-        fits = rules.fits
-        threshold = criterion(fits, LOO_WEIGHT if loo else RIGHT_WEIGHT)
-        length = fits[:, ROWS] + fits[:, ROWS + 1]
-        columns = (
-            rules.starts,
-            length,
-            fits[:, ROWS + 1],
-            fits[:, VALUES],
-            fits[:, SCALE],
-            fits[:, SCALE + 1],
-            threshold,
-        )
-        # Two categories are mapped in the same two ways as two ordered values, which have an exact p.
-        mapped = self.problem.mapped[rules.attributes] & ((fits[:, VALUES] > 2) | (self.problem.rules != EITHER_WAY))
-        return Questions(rules.orders, np.stack(columns, axis=1), mapped)
-
     def _fisher(self, rules: Fitted, loo: bool) -> Floats:
         right = LOO_ROWS if loo else RIGHT_ROWS
         tables = rules.fits[:, [right, right + 1, ROWS, ROWS + 1]]
@@ -107,3 +90,21 @@ class Examiner:
             worse = tables[:, 0] * tables[:, 3] + tables[:, 1] * tables[:, 2] < tables[:, 2] * tables[:, 3]
             p[worse & ~is_stable(rules.fits, self.problem.tie)] = 1.0
         return p
+
+
+def questions_of(problem: Problem, rules: Fitted, loo: bool = False) -> Questions:
+    fits = rules.fits
+    threshold = criterion(fits, LOO_WEIGHT if loo else RIGHT_WEIGHT)
+    length = fits[:, ROWS] + fits[:, ROWS + 1]
+    columns = (
+        rules.starts,
+        length,
+        fits[:, ROWS + 1],
+        fits[:, VALUES],
+        fits[:, SCALE],
+        fits[:, SCALE + 1],
+        threshold,
+    )
+    # Two categories are mapped in the same two ways as two ordered values, which have an exact p.
+    mapped = problem.mapped[rules.attributes] & ((fits[:, VALUES] > 2) | (problem.rules != EITHER_WAY))
+    return Questions(rules.orders, np.stack(columns, axis=1), mapped)

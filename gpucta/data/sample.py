@@ -1,10 +1,11 @@
 """The numbers that one analysis works on."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, json
 
 from gpucta.settings import Label
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints
@@ -53,6 +54,13 @@ class Sample:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.target.levels or ()
+
+    def digest(self) -> str:
+        """Equal only for the same attributes, target and weights."""
+        digest = hashlib.sha256(json.encode([self.attributes, self.target]))
+        for array in (self.x, self.y, self.weights):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     def take(self, rows: Array) -> Self:
         """The sample of these row numbers, with every variable coded as before."""

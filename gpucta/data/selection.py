@@ -1,6 +1,6 @@
 """A Dataset and the choices of one analysis make a Sample."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -169,7 +169,7 @@ def _attributes(rows: _Rows, selection: Selection, say: Say) -> tuple[tuple[Vari
     variables: list[Variable] = []
     copied: list[int | None] = []
     coded: dict[int, Floats] = {}
-    for place, role in _roles(rows, selection).items():
+    for place, role in attribute_roles(dataset, selection, rows.required).items():
         name = dataset.names[place]
         if selection.attributes is None and role == "auto" and (reason := unfit_reason(dataset, place, rows.column)):
             say(f"{name} is left out, because {reason}.")
@@ -186,11 +186,11 @@ def _attributes(rows: _Rows, selection: Selection, say: Say) -> tuple[tuple[Vari
     return tuple(variables), x
 
 
-def _roles(rows: _Rows, selection: Selection) -> dict[int, Role]:
+def attribute_roles(dataset: Dataset, selection: Selection, required: Container[int]) -> dict[int, Role]:
     """The place of each attribute, in order, and what the user has declared it to be."""
-    dataset, find = rows.dataset, rows.dataset.find
+    find = dataset.find
     if selection.attributes is None:
-        places = [place for place in range(len(dataset.names)) if place not in rows.required]
+        places = [place for place in range(len(dataset.names)) if place not in required]
     else:
         places = [find(name) for name in selection.attributes]
         if find(selection.target) in places:

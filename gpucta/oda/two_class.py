@@ -1,6 +1,7 @@
 """The p-values of two-class rules, many at a time: exact where asked for and possible, else sampled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from gpucta.oda.significance import PValue
 from gpucta.oda.stopping import deciding_hits, looks
 from gpucta.oda.two_class_bounds import NEGLIGIBLE, unweighted_bounds, weighted_bound
 from gpucta.oda.two_class_memory import TrialMemory
-from gpucta.runtime import Runtime
+from gpucta.runtime import Advance, Device, Runtime, worker_runtime
 from gpucta_kernels.arrays import Array, Flags, Floats, Ints, Words
 from gpucta_kernels.cpu.permutations import count_hits
 from gpucta_kernels.cpu.trials import exact_p, fingerprints, lay_out
@@ -24,7 +25,7 @@ LEVEL_SLACK = 1 + 1e-9
 _MOST_DRAWS_AT_ONCE = 1 << 22
 _WEIGHTED_COST = 6
 _LONG_STEPS = 5e9  # About a second's work, which deserves a progress bar.
-_SOURCES = ("sampled", "exact", "bound")
+SOURCES = ("sampled", "exact", "bound")
 _SAMPLED, _EXACT, _BOUND = range(3)
 
 
@@ -47,7 +48,7 @@ class Answers(NamedTuple):
 
     def p_value(self, i: int) -> PValue:
         if self.source[i] != _SAMPLED:
-            return PValue(float(self.p[i]), _SOURCES[self.source[i]])  # type: ignore[arg-type]
+            return PValue(float(self.p[i]), SOURCES[self.source[i]])  # type: ignore[arg-type]
         hits, draws = int(self.hits[i]), int(self.draws[i])
         return PValue((hits + 1) / (draws + 1), "sampled", hits, draws)
 
@@ -187,16 +188,32 @@ class Tester:
 
     def _count(self, trials: Trials, chosen: Ints, first: int, stop: int) -> Ints:
         steps = trials.specs[chosen, LENGTH].sum() * (stop - first) * (_WEIGHTED_COST if len(self.weights) else 1)
-        count = count_hits
-        if self.runtime.choose_gpu(steps):
-            from gpucta_kernels.cuda.permutations import count_hits as count
-        hits = np.zeros(len(chosen), np.int64)
-        with self.runtime.progress.task_if(steps > _LONG_STEPS, f"Permutations {first + 1:,} to {stop:,}", 1) as done:
-            for begin in range(first, stop, _MOST_DRAWS_AT_ONCE):
-                end = min(begin + _MOST_DRAWS_AT_ONCE, stop)
-                scale = (end - begin) / (stop - first)
-                hits += count(trials, chosen, begin, end, self.runtime.threads, lambda part, s=scale: done(part * s))
+        runtime, draws = self.runtime, range(first, stop)
+        with runtime.progress.task_if(steps > _LONG_STEPS, f"Permutations {first + 1:,} to {stop:,}", 1) as done:
+            if runtime.executor is None or steps < _LONG_STEPS:
+                return _hits(trials, chosen, draws, steps, runtime, done)
+            hits, shares = np.zeros(len(chosen), np.int64), runtime.shares(draws)
+            work = partial(_hits_on_worker, trials, chosen, steps / len(shares), runtime.device)
+            for found in runtime.executor.map(work, shares):
+                hits += found
+                done(1 / len(shares))
         return hits
+
+
+def _hits(trials: Trials, chosen: Ints, draws: range, steps: float, runtime: Runtime, done: Advance) -> Ints:
+    count = count_hits
+    if runtime.choose_gpu(steps):
+        from gpucta_kernels.cuda.permutations import count_hits as count
+    hits = np.zeros(len(chosen), np.int64)
+    for begin in draws[::_MOST_DRAWS_AT_ONCE]:
+        end = min(begin + _MOST_DRAWS_AT_ONCE, draws.stop)
+        scale = (end - begin) / len(draws)
+        hits += count(trials, chosen, begin, end, runtime.threads, lambda part, s=scale: done(part * s))
+    return hits
+
+
+def _hits_on_worker(trials: Trials, chosen: Ints, steps: float, device: Device, draws: range) -> Ints:
+    return _hits(trials, chosen, draws, steps, worker_runtime(device), lambda _: None)
 
 
 def _update(answers: Answers, places: Ints, others: Answers | list[Array]) -> None:
