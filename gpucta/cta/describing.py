@@ -82,12 +82,13 @@ def training_performance(tree: Tree, guarded: bool) -> Performance | None:
     """How a two-class tree classifies the rows that made it. Guarded, those that stop at a node count too."""
     if tree.nodes[0].split is None:
         return None
-    tables = np.zeros((2, 2, 2))  # Rows or weight, actual class, predicted class.
     strata = np.array([[node.counts, node.weights or node.counts] for node in tree.nodes], float)
-    for node, stratum in zip(tree.nodes, strata, strict=True):
-        if guarded or not node.children:
-            stopped = stratum - strata[list(node.children)].sum(axis=0)
-            tables[:, :, int(node.answer)] += stopped * (stopped[0] > 0)
+    inner = [place for place, node in enumerate(tree.nodes) if node.children]
+    passed_on = strata[[tree.nodes[place].children for place in inner], :].sum(axis=1)
+    strata[inner] = (strata[inner] - passed_on) * guarded
+    strata *= strata[:, :1] > 0
+    answers = np.array([node.answer for node in tree.nodes])
+    tables = np.stack([strata[answers == label].sum(axis=0) for label in (0, 1)], axis=2)
     return _tables(tables[0].astype(np.int64), tables[1] if tree.nodes[0].weights else None)
 
 

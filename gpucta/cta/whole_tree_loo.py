@@ -1,52 +1,56 @@
 """Leave-one-out for a whole tree: cuts refitted, structure fixed."""
 
+import math
+
 import numpy as np
 
 from gpucta.cta.forest import Forest
 from gpucta.cta.growth import Grower
 from gpucta.oda.performance import Performance
-from gpucta.tree.model import Split, Tree
-from gpucta_kernels.arrays import Floats, Ints
-from gpucta_kernels.two_class.criterion import LOO_GOES_RIGHT, LOO_HAS_NO_RULE, LOO_SAYS_ONE
+from gpucta.tree.model import Tree
+from gpucta_kernels.arrays import Floats
+from gpucta_kernels.two_class.criterion import GOES_RIGHT, LOO_GOES_RIGHT, LOO_HAS_NO_RULE, LOO_SAYS_ONE
 
 _UNCLASSIFIED = -1
 
 
 def whole_tree_loo(grower: Grower, forest: Forest, tree: Tree) -> Performance:
-    """Send each row down the tree that `described` made of a forest, by each node's rule refitted without it.
+    """Send each row down the tree that `described` made of a forest, by each node's rule refitted without it."""
+    sample, splits, guarded = grower.problem.sample, forest.splits[1:], grower.problem.settings.guarded
+    starts, lengths = splits["start"].copy(), forest.lengths(np.arange(1, len(forest.splits)))
+    outcomes = grower.host.outcomes(forest.orders, starts, lengths, splits["attribute"], loo=True)
+    rows, says = (forest.orders >> 2).astype(np.intp), (outcomes & LOO_SAYS_ONE > 0).view(np.int8)
 
-    A row that strays to a node where it never was meets that node's own rule, which it had no part in.
-    """
-    sample, splits = grower.problem.sample, forest.splits
-    lengths = forest.lengths(np.arange(len(splits)))
-    outcomes = grower.host.outcomes(forest.orders, splits["start"][1:], lengths[1:], splits["attribute"][1:], loo=True)
-    said = np.full(len(sample), tree.nodes[0].answer)
-    by_row = np.zeros(len(sample), np.uint8)
-    arriving = {0: np.arange(len(sample))}
-    for place, node in enumerate(tree.nodes):
-        rows = arriving.pop(place)
-        if node.split is None:
-            continue
-        values = sample.x[node.split.attribute, rows]
-        if not grower.problem.settings.guarded:
-            said[rows[np.isnan(values)]] = _UNCLASSIFIED
-        rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
-        split = node.children[1] // 2
-        by_row[rows] = _outcomes_of_strangers(node.split, values, splits["answers"][split])
-        members = slice(splits["start"][split], splits["start"][split] + lengths[split])
-        by_row[forest.orders[members] >> 2] = outcomes[members]
-        outcome = by_row[rows]
-        ruled = outcome & LOO_HAS_NO_RULE == 0
-        said[rows] = np.where(ruled, outcome & LOO_SAYS_ONE > 0, 1 - sample.y[rows])
-        for side, child in enumerate(node.children):
-            arriving[child] = rows[ruled & ((outcome & LOO_GOES_RIGHT > 0) == side)]
+    # Most rows keep to their training path, and take the answer of the last rule on it.
+    said = np.full(len(sample), tree.nodes[0].answer if guarded else _UNCLASSIFIED, np.int8)
+    for start, length, children in zip(starts.tolist(), lengths.tolist(), splits["children"], strict=True):
+        part, provisional = slice(start, start + length), (children >= 0) & (not guarded)
+        said[rows[part]] = np.where(provisional.take(outcomes[part] & GOES_RIGHT), _UNCLASSIFIED, says[part])
+
+    departures = np.flatnonzero(
+        (outcomes & LOO_HAS_NO_RULE > 0) | ((outcomes & LOO_GOES_RIGHT > 0) != (outcomes & GOES_RIGHT > 0))
+    )
+    first_departures = departures[np.unique(rows[departures], return_index=True)[1]]
+    for entry, split in zip(first_departures, np.searchsorted(starts, first_departures, "right"), strict=True):
+        row, place = rows[entry], 2 * split - 1 + (outcomes[entry] & LOO_GOES_RIGHT > 0)
+        answer = (
+            None if outcomes[entry] & LOO_HAS_NO_RULE else _strayed(tree, place, sample.x[:, row], says[entry], guarded)
+        )
+        said[row] = 1 - sample.y[row] if answer is None else answer
+
     counted = said != _UNCLASSIFIED
     weights = None if sample.weights is None else sample.weights[counted]
     return Performance.tally(sample.y[counted], said[counted], 2, weights)
 
 
-def _outcomes_of_strangers(split: Split, values: Floats, answers: Ints) -> Ints:
-    left, right = LOO_SAYS_ONE * answers[0], LOO_SAYS_ONE * answers[1] | LOO_GOES_RIGHT
-    if split.cuts:
-        return np.where(values <= split.cuts[0], left, right)
-    return np.select([np.isin(values, group) for group in split.groups], [left, right], LOO_HAS_NO_RULE)
+def _strayed(tree: Tree, place: int, values: Floats, answer: float, guarded: bool) -> float | None:
+    """The answer for a row below a node that it never was in, whose rules it had no part in. None is wrong."""
+    while (split := (node := tree.nodes[place]).split) is not None:
+        value = values[split.attribute]
+        if math.isnan(value):
+            return answer if guarded else _UNCLASSIFIED
+        if split.groups and not any(value in group for group in split.groups):
+            return None
+        place = node.children[int(value in split.groups[1] if split.groups else value > split.cuts[0])]
+        answer = tree.nodes[place].answer
+    return answer

@@ -15,7 +15,9 @@ maximum forward and one backward, and the fold's rule is the best of the four.
 A rule is numbered `2 * contender + class on the left`, and -1 is none.
 """
 
-from gpucta_kernels.arrays import Array, Codes, Floats, Words
+from numpy import uint64
+
+from gpucta_kernels.arrays import Array, Codes, Floats, Word, Words
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.cuts import falls_left
 from gpucta_kernels.orders import is_fresh, mark_of, row_of
@@ -40,6 +42,7 @@ from gpucta_kernels.two_class.criterion import (
 # A row of the scratch array is a contender: what lies left of it, and the best later rule with each class on the left.
 _CUT, _ONES, _WEIGHT0, _WEIGHT1, _LATER = range(5)
 SCRATCH_FIELDS = 6
+_FAR = 1e300
 
 # (criterion, unweighted sensitivity, order of preference, rule). A criterion of -1 is inadmissible.
 Merit = tuple[float, float, float, int]
@@ -94,29 +97,40 @@ def fit_ordered(
 
 @inlined
 def _best_criterion(order: Words, weights: Floats, terms: Terms) -> float:
-    _, admitted, _, (scale0, scale1, _, rows1, weight0, weight1) = terms
-    # Class 0 on the left scores class 1's total plus the lead; class 1 on the left, class 0's total less it.
-    lead, most, least = 0.0, -1e300, 1e300
-    zeros, ones, all_ones, all_zeros = 0, 0, int(rows1), len(order) - int(rows1)
-    for position in range(len(order)):
-        entry = order[position]
-        if is_fresh(entry):
-            if (lead > most) & (zeros > 0) & (ones < all_ones):
-                most = lead
-            if (lead < least) & (ones > 0) & (zeros < all_zeros):
-                least = lead
-        label = mark_of(entry)
-        lead += weight_of(entry, weights) * (scale0 * (1 - label) - scale1 * label)
-        zeros += 1 - label
-        ones += label
+    """Class 0 on the left scores class 1's total plus its lead there; class 1, class 0's total less that lead."""
+    _, admitted, _, (scale0, scale1, _, _, weight0, weight1) = terms
+    # A rule gets a row of each class right, so it cuts after the first row of the class that it puts
+    # on the left, and before the last row of the other. Most cuts do so either way.
+    first, last, opening, closing = 1, len(order) - 1, mark_of(order[0]), mark_of(order[len(order) - 1])
+    while mark_of(order[first]) == opening:
+        first += 1
+    while mark_of(order[last - 1]) == closing:
+        last -= 1
+    lead, most, least = _lead_of(order[0], weights, scale0, scale1), -_FAR, _FAR
+    edges = 1, min(first + 1, last), max(first + 1, last), len(order)
+    for part in range(3):
+        high, low = -_FAR, _FAR
+        for position in range(uint64(edges[part]), uint64(edges[part + 1])):
+            barred = _FAR * (not is_fresh(order[position]))  # No branch, and nothing slow between maximum and maximum.
+            high = lead - barred if lead - barred > high else high
+            low = lead + barred if lead + barred < low else low
+            lead += _lead_of(order[position], weights, scale0, scale1)
+        early, late = part == 0 or (part == 1 and first >= last), part == 2 or (part == 1 and first >= last)
+        most = most if (early and opening) or (late and not closing) else max(most, high)
+        least = least if (early and not opening) or (late and closing) else min(least, low)
     return max(scale1 * weight1 + most if admitted & 1 else -1.0, scale0 * weight0 - least if admitted & 2 else -1.0)
+
+
+@inlined
+def _lead_of(entry: Word, weights: Floats, scale0: float, scale1: float) -> float:
+    return weight_of(entry, weights) * (-scale1 if mark_of(entry) else scale0)
 
 
 @inlined
 def _gather_contenders(order: Words, weights: Floats, terms: Terms, floor: float, scratch: Floats) -> int:
     _, admitted, _, (scale0, scale1, _, _, weight0, weight1) = terms
-    high = floor - scale1 * weight1 if admitted & 1 else 1e300
-    low = scale0 * weight0 - floor if admitted & 2 else -1e300
+    high = floor - scale1 * weight1 if admitted & 1 else _FAR
+    low = scale0 * weight0 - floor if admitted & 2 else -_FAR
     count, ones, left0, left1 = 0, 0, 0.0, 0.0
     for position in range(len(order)):
         entry = order[position]
@@ -191,7 +205,7 @@ def _best_rule(scratch: Floats, count: int, terms: Terms, fold: Fold, floor: flo
 @inlined
 def _fold_rule(scratch: Floats, groups: tuple[int, int, int, int], terms: Terms, fold: Fold) -> tuple[Merit, float]:
     """The best of the four groups' rules in a fold, and the margin by which it beats the others."""
-    best, second = _NO_MERIT, -1e300
+    best, second = _NO_MERIT, -_FAR
     for rule in groups:
         if rule >= 0:
             merit = _merit(scratch, rule, terms, fold)
@@ -247,7 +261,7 @@ def _leave_out_class(
     scales = without(priors, balance, label, nominal)
     floor = _criteria(scratch, trained >> 1, scales, balance)[trained & 1]
     reach = heaviest * scales[label] * (2 if priors == PRIORS_WEIGHTED else 1) + 4 * tie * floor
-    floor = 1e300 if all_rows == 1 else floor - reach if _right(scratch, trained, balance)[label] > 1 else -1.0
+    floor = _FAR if all_rows == 1 else floor - reach if _right(scratch, trained, balance)[label] > 1 else -1.0
     later = earlier = _NO_MERIT, _NO_MERIT
     for at in range(count - 1, -1, -1):
         later = _running_best(
