@@ -1,6 +1,6 @@
 """gpucta balance"""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -18,10 +18,17 @@ if TYPE_CHECKING:
     from gpucta.validation.balance import Weighting
 
 
+@dataclass(frozen=True)
+class Stratifying(Growth):
+    """Pruning keeps the splits that change predictions. Every significant split improves balance."""
+
+    prune: Annotated[str, Option("--prune", metavar="P|off", help="The level of optimal pruning.")] = "off"
+
+
 def balance(
     data: Data,
     columns: Columns,
-    growth: Growth,
+    growth: Stratifying,
     method: Method,
     outputs: TreeOutputs,
     machine: Machine,
@@ -54,7 +61,7 @@ def balance(
 
     if target is None and model is None:
         raise UserError("The groups are not named.", "Give --class COLUMN, or a saved tree with --model FILE.")
-    if model and ((growth, method) != (Growth(), Method()) or columns.attributes or columns.ignore):
+    if model and ((growth, method) != (Stratifying(), Method()) or columns.attributes or columns.ignore):
         raise UserError("A saved tree has its own attributes and settings.", "Leave those options out, or --model.")
     settings = method.settings({}, **growth.fields())
     outputs.check([data.path, model], [out])

@@ -125,12 +125,10 @@ def _figures(member: Member) -> list[str]:
 
 
 def _draw(family: Family, ess: str) -> "Figure":
-    from matplotlib.ticker import NullFormatter, StrMethodFormatter
-
     from gpucta.report.pictures import COLOURS
 
     picture, panels = blank(8, 3.1, columns=2)
-    steps = [max(member.min_denom, 1) for member in family.members]
+    steps = [member.min_denom for member in family.members]
     series = (
         ("Training", [member.training for member in family.members], family.best_in_training, "o-"),
         ("Leave-one-out", [member.loo for member in family.members], family.best_in_loo, "s--"),
@@ -142,10 +140,7 @@ def _draw(family: Family, ess: str) -> "Figure":
             if place is not None:
                 axes.plot(steps[place], values[place], "*", color=colour, markersize=13)
     for axes, name in zip(panels, (ess, "D"), strict=True):
-        axes.set(xlabel="MINDENOM", ylabel=name, xscale="log", xlim=(steps[0] / 1.3, family.ends_at * 1.1))
-        axes.set_xticks(
-            [tick for k in range(10) for unit in (1, 2, 5) if steps[0] <= (tick := unit * 10**k) <= family.ends_at]
-        )
-        axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
+        axes.set(xlabel="MINDENOM", ylabel=name)
+        axes.locator_params("x", integer=True)
     picture.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return picture

@@ -20,8 +20,8 @@ def power_blocks(power: Power) -> list[Block]:
     header = ["Attribute", "First class", "Second class", "All rows", "ESS", "Power"]
     rows = [[name, *_cells(getattr(power, kind))] for kind, name in _KINDS.items()]
     text = (
-        "A continuous attribute needs more rows, because the test allows for the choice of its cut. Its figures "
-        "suppose no ties, and that one class's hazard is a constant multiple of the other's."
+        "For a continuous attribute, the ESS is that of its best cut in the population. Its figures suppose no ties, "
+        "and that one class's hazard is a constant multiple of the other's."
     )
     if power.binary is None or power.ordered is None:
         text += f" A dash means that no ESS is enough, or that it lies past {MOST_ROWS['ordered']:,} rows."

@@ -214,7 +214,8 @@ def _cuts_text(recurrence: Recurrence) -> str:
 def _cut_text(cut: Cut) -> str:
     if cut.at is not None:
         return label(cut.at)
-    return shortened(" | ".join(" ".join(map(label, group)) for group in cut.groups), 30)
+    but_the_largest = sorted(cut.groups, key=len)[:-1] or cut.groups
+    return shortened(" ".join(f"{{{', '.join(map(label, group))}}}" for group in but_the_largest), 40)
 
 
 def _span_text(recurrence: Recurrence) -> str:

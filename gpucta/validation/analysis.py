@@ -60,7 +60,7 @@ def validate(
     check_plan(sample, plan)
     training_plan = plan if plan.bootstrap_training else replace(plan, resamples=0)
     return Validation(
-        training=judged(Predictions.of(tree, sample), sample, classic, training_plan, runtime),
+        training=judged(Predictions.of(tree, sample), sample, classic, training_plan),
         cross_validation=cross_validate(sample, procedure, plan, runtime, classic=classic) if plan.folds else None,
         holdouts=tuple(hold_out(tree, rows, name, plan, runtime, classic) for name, rows in (holdouts or {}).items()),
         split_halves=split_halves(sample, procedure, plan, runtime, classic) if plan.split_halves else (),

@@ -1,5 +1,6 @@
 """Bootstrap intervals for the figures of a confusion table, and the comparison of a model with chance."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,57 +8,44 @@ from msgspec.structs import replace
 
 from gpucta.data.sample import Sample
 from gpucta.oda.performance import Confusion, Performance
-from gpucta.runtime import Runtime
 from gpucta.tree.validity import AgainstChance, Bootstrap, Interval, Intervals, Outcome
 from gpucta.validation.plan import ValidationPlan
 from gpucta.validation.predictions import Predictions
+from gpucta.validation.resampling import ACTUAL, PREDICTED, RIGHT, Urn, kinds_of_pairs, padded, unrelated
 from gpucta_kernels.arrays import Floats
-from gpucta_kernels.cpu.resampling import ACTUAL, PREDICTED, RIGHT, Pairs, resample
-from gpucta_kernels.streams import mixed
 
-_WHOLE_STREAM, _MODEL_STREAM, _CHANCE_STREAM = 0xB001, 0xB002, 0xB003
-_NO_PADDING = np.zeros((0, 2))
+MOST_CLASSES = 50  # With more there are no intervals: their cost grows as the cube of the classes.
 
 
-def judged(
-    predictions: Predictions, sample: Sample, classic: bool, plan: ValidationPlan, runtime: Runtime, repeats: int = 1
-) -> Outcome:
+def judged(predictions: Predictions, sample: Sample, classic: bool, plan: ValidationPlan, repeats: int = 1) -> Outcome:
     """The outcome of some predictions, with the bootstrap that the plan asks for."""
     outcome = predictions.outcome(sample, classic)
-    if outcome.performance is None or not plan.resamples or not outcome.performance.counts.total:
+    observed = outcome.performance
+    if observed is None or not observed.counts.total or not plan.resamples or len(sample.classes) > MOST_CLASSES:
         return outcome
-    pairs = _pairs(predictions.counted(classic), sample)
-    return replace(outcome, bootstrap=_bootstrap(pairs, outcome.performance, repeats, plan, runtime))
+    return replace(outcome, bootstrap=_bootstrap(predictions.counted(classic), sample, observed, repeats, plan))
 
 
-def _pairs(predictions: Predictions, sample: Sample) -> Pairs:
+def _bootstrap(
+    predictions: Predictions, sample: Sample, observed: Performance, repeats: int, plan: ValidationPlan
+) -> Bootstrap:
     """A unit is a group, or else a row with its prediction from every repeat."""
-    units = predictions.rows if sample.groups is None else sample.groups[predictions.rows]
-    order = np.argsort(units, kind="stable")
-    rows, starts = predictions.rows[order], np.flatnonzero(np.diff(units[order], prepend=-1, append=-1))
+    rows, classes, confidence = predictions.rows, len(sample.classes), plan.confidence
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows] / sample.weights.max()
-    return Pairs(sample.y[rows], predictions.answers[order], weights, starts)
-
-
-def _bootstrap(pairs: Pairs, observed: Performance, repeats: int, plan: ValidationPlan, runtime: Runtime) -> Bootstrap:
-    units, sizes = len(pairs.starts) - 1, np.array(observed.counts.actual)
-    mean_weights = np.bincount(pairs.actual, pairs.weights, len(sizes)) / np.maximum(sizes, 1)
-    padding = repeats * np.column_stack([sizes > 0, mean_weights])
-
-    def totals(stream: int, draws: int, apart: bool = False, padding: Floats = _NO_PADDING) -> Floats:
-        with np.errstate(over="ignore"):
-            key = mixed(plan.seed, stream)
-        return resample(pairs, len(sizes), draws, apart, padding, key, plan.resamples, runtime.threads)
-
-    whole, half = totals(_WHOLE_STREAM, units, padding=padding), (units + 1) // 2
-    model, chance = totals(_MODEL_STREAM, half)[..., 1], totals(_CHANCE_STREAM, half, apart=True)[..., 1]
-    weighted = observed.weighted
+    pairs, kinds = kinds_of_pairs(sample.y[rows], predictions.answers, weights, classes)
+    urn = Urn.of_units(pairs, kinds, rows if sample.groups is None else sample.groups[rows], classes)
+    rng, units = np.random.default_rng(plan.seed), int(urn.copies.sum())
+    whole = padded(urn, pairs, repeats).draw(units, plan.resamples, rng)
+    model = urn.draw(math.ceil(units / 2), plan.resamples, rng)
+    chance = Urn.of_pairs(unrelated(pairs, classes), classes).draw(
+        math.ceil(len(rows) / repeats / 2), plan.resamples, rng
+    )
     return Bootstrap(
         resamples=plan.resamples,
-        confidence=plan.confidence,
-        counts=_intervals(whole[..., 0], plan.confidence, observed.counts),
-        weighted=None if weighted is None else _intervals(whole[..., 1], plan.confidence, weighted),
-        against_chance=AgainstChance(_intervals(model, plan.confidence), _intervals(chance, plan.confidence)),
+        confidence=confidence,
+        counts=_intervals(whole[..., 0], confidence, observed.counts),
+        weighted=None if observed.weighted is None else _intervals(whole[..., 1], confidence, observed.weighted),
+        against_chance=AgainstChance(_intervals(model[..., 1], confidence), _intervals(chance[..., 1], confidence)),
     )
 
 

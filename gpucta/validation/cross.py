@@ -43,7 +43,7 @@ def cross_validate(
     done = list(repeated(partial(_fit_fold, sample, procedure), tests, runtime, "Cross-validating"))
     repeats = [_pooled(sample, done[first : first + count]) for first in range(0, len(done), count)]
     return CrossValidation(
-        **asdict(judged(Predictions.joined(repeats), sample, classic, plan, runtime, len(repeats))),
+        **asdict(judged(Predictions.joined(repeats), sample, classic, plan, len(repeats))),
         folds=count,
         repeats=len(repeats),
         seed=plan.seed,

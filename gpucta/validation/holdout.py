@@ -26,7 +26,7 @@ def hold_out(
     from gpucta.oda.testing import Tests
 
     sample = observations(sample, frequencies=False)[0]
-    outcome = judged(Predictions.of(tree, sample), sample, classic, plan, runtime)
+    outcome = judged(Predictions.of(tree, sample), sample, classic, plan)
     test = None
     if outcome.performance is not None and outcome.ess is not None:
         test = Tests(Settings(seed=plan.seed), 1, runtime).of_table(outcome.performance.counts)

@@ -1,0 +1,162 @@
+"""Held-out ESS and tree size on public data sets, beside scikit-learn's CART, rpart and ctree, on the same folds.
+
+Every peer is set to aim at ESS, as CTA does. The sets come with scikit-learn, and with R's mlbench, MASS and rpart.
+"""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.tree import DecisionTreeClassifier
+
+from gpucta.data.folds import make_folds
+from gpucta.data.selection import sample_from_arrays
+from gpucta.oda.performance import Confusion
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta.validation.cross import cross_validate
+from gpucta.validation.plan import ValidationPlan
+from gpucta.validation.procedures import cta_procedure
+
+FOLDS, REPEATS = 10, 3
+CLOSE = 1.0  # Points of ESS that count as a draw.
+
+OURS = {
+    "CTA": Settings(guarded=True, prune=0.05),
+    "CTA, enumerated": Settings(guarded=True, prune=0.05, enumerate="full"),
+    "CTA, classic": Settings(prune=0.05),
+}
+
+# name: (package, table, the class, columns to leave out)
+FROM_R = {
+    "ionosphere": ("mlbench", "Ionosphere", "Class == 'good'", "Class V2"),
+    "sonar": ("mlbench", "Sonar", "Class == 'M'", "Class"),
+    "Wisconsin cytology": ("MASS", "biopsy", "class == 'malignant'", "class ID"),
+    "house votes": ("mlbench", "HouseVotes84", "Class == 'democrat'", "Class"),
+    "vehicle, bus": ("mlbench", "Vehicle", "Class == 'bus'", "Class"),
+    "glass, float": ("mlbench", "Glass", "Type %in% c(1, 3)", "Type"),
+    "Pima": ("MASS", "Pima.te", "type == 'Yes'", "type"),
+    "low birth weight": ("MASS", "birthwt", "low == 1", "low bwt"),
+    "kyphosis": ("rpart", "kyphosis", "Kyphosis == 'present'", "Kyphosis"),
+    "prostate, stage C": ("rpart", "stagec", "pgstat == 1", "pgstat pgtime"),
+}
+
+# Equal priors make rpart's risk the mean error of the classes. ctree has no priors, so a leaf is given
+# to the class that is commoner there than overall.
+R_PEERS = """
+suppressMessages({library(rpart); library(partykit)})
+set.seed(1)
+d <- read.csv("table.csv", stringsAsFactors = TRUE, na.strings = "")
+d$y <- factor(d$y)
+deals <- read.csv("folds.csv")
+for (r in seq_along(deals)) for (fold in unique(deals[[r]])) {
+  out <- deals[[r]] == fold
+  grown <- rpart(y ~ ., d[!out, ], parms = list(prior = c(.5, .5)), cp = .001)
+  cp <- grown$cptable
+  least <- which.min(cp[, "xerror"])
+  within <- which(cp[, "xerror"] <= cp[least, "xerror"] + cp[least, "xstd"])[1]
+  tell <- function(name, said, leaves) cat(name, leaves, table(d$y[out], factor(said, c(FALSE, TRUE))), "\\n", sep = ";")
+  for (rule in list(list("rpart, least", least), list("rpart, 1 SE", within))) {
+    kept <- prune(grown, cp = cp[rule[[2]], "CP"] * 1.000001)
+    tell(rule[[1]], predict(kept, d[out, ], type = "class") == "1", sum(kept$frame$var == "<leaf>"))
+  }
+  tested <- ctree(y ~ ., d[!out, ])
+  tell("ctree", predict(tested, d[out, ], type = "prob")[, 2] > mean(d$y[!out] == "1") + 1e-12, width(tested))
+}
+"""
+
+
+def rscript(script, folder):
+    done = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True, cwd=folder)
+    return done.stdout
+
+
+def tables(folder):
+    """Each is a name, and a frame whose column y is the class."""
+    cancer, digits = load_breast_cancer(as_frame=True), load_digits(as_frame=True)
+    yield "Wisconsin imaging", cancer.data.assign(y=cancer.target)
+    pair = digits.target.isin([3, 8])
+    yield "digits, 3 or 8", digits.data[pair].assign(y=(digits.target[pair] == 8).astype(int))
+    for name, (package, table, event, dropped) in FROM_R.items():
+        rscript(
+            f"data({table}, package = '{package}'); d <- {table}; y <- as.integer(with(d, {event}))\n"
+            f"d <- d[setdiff(names(d), strsplit('{dropped}', ' ')[[1]])]\n"
+            "write.csv(cbind(d, y), 'table.csv', row.names = FALSE, na = '')",
+            folder,
+        )
+        yield name, pd.read_csv(folder / "table.csv")
+
+
+def r_peers(frame, deals, folder):
+    frame.to_csv(folder / "table.csv", index=False)
+    pd.DataFrame(np.transpose(deals)).to_csv(folder / "folds.csv", index=False)
+    runs = {}
+    for line in rscript(R_PEERS, folder).splitlines():
+        name, *numbers, _ = line.split(";")
+        runs.setdefault(name, []).append(list(map(int, numbers)))
+    return {
+        name: (Confusion.of(np.sum(rows, axis=0)[1:].reshape(2, 2).T).ess, np.mean(rows, axis=0)[0])
+        for name, rows in runs.items()
+    }
+
+
+def tuned_cart(frame, deals):
+    """Its pruning is chosen by the balanced accuracy of five inner folds. Of equals, the smaller tree wins."""
+    x, y = pd.get_dummies(frame.drop(columns="y"), dtype=float).to_numpy(), frame.y.to_numpy()
+    search = GridSearchCV(
+        DecisionTreeClassifier(class_weight="balanced", random_state=0),
+        {"ccp_alpha": np.geomspace(0.1, 0.001, 9)},
+        scoring="balanced_accuracy",
+        cv=StratifiedKFold(5, shuffle=True, random_state=0),
+    )
+    said, leaves = np.empty((len(deals), len(y)), int), []
+    for answers, deal in zip(said, deals, strict=True):
+        for fold in range(FOLDS):
+            tree = search.fit(x[deal != fold], y[deal != fold]).best_estimator_
+            answers[deal == fold] = tree.predict(x[deal == fold])
+            leaves.append(tree.get_n_leaves())
+    return Confusion.tally(np.tile(y, len(deals)), said.ravel(), 2).ess, np.mean(leaves)
+
+
+def measure(frame, folder):
+    """For each method, its pooled ESS on every held-out row, and its mean number of leaves."""
+    sample = sample_from_arrays(frame.drop(columns="y"), frame.y)
+    plan, found = ValidationPlan(folds=FOLDS, repeats=REPEATS, resamples=0), {}
+    for name, settings in OURS.items():
+        cross = cross_validate(sample, cta_procedure(settings), plan, Runtime("cpu", 1))
+        found[name] = cross.ess, cross.mean_endpoints
+    deals = [make_folds(sample, FOLDS, plan.seed, repeat) for repeat in range(REPEATS)]
+    return found | {"scikit-learn, tuned": tuned_cart(frame, deals)} | r_peers(frame, deals, folder)
+
+
+def show(label, cells):
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
+def main():
+    results = []
+    with tempfile.TemporaryDirectory() as name:
+        for title, frame in tables(Path(name)):
+            results.append(found := measure(frame, Path(name)))
+            if len(results) == 1:
+                show("ESS (leaves)", found)
+                show("---", ["---:"] * len(found))
+            show(f"{title}, {len(frame)} × {frame.shape[1] - 1}", [f"{e:.1f} ({n:.1f})" for e, n in found.values()])
+    figures = {method: np.array([found[method] for found in results]) for method in results[0]}
+    show("mean", ["{:.1f} ({:.1f})".format(*each.mean(axis=0)) for each in figures.values()])
+    for ours in OURS:
+        gaps = {peer: figures[ours] - theirs for peer, theirs in figures.items() if peer not in OURS}
+        tallies = [
+            f"{(gap[:, 0] > CLOSE).sum()}/{(abs(gap[:, 0]) <= CLOSE).sum()}/{(gap[:, 0] < -CLOSE).sum()}; "
+            f"no more leaves in {(gap[:, 1] <= 0).sum()}"
+            for gap in gaps.values()
+        ]
+        show(f"{ours}: wins/draws/losses", [""] * len(OURS) + tallies)
+
+
+if __name__ == "__main__":
+    main()
