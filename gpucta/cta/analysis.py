@@ -63,6 +63,12 @@ class Analysis:
             seconds=self._started - started,
         )
 
+    def bare_tree(self, min_denom: int) -> Tree:
+        """The final tree without its evidence, for folds and shuffles, which only predict with it."""
+        problem, found = self._problem, self._search(min_denom)
+        greedy = found.unpruned if problem.settings.prune is None else found.pruned
+        return described(problem, (greedy, found.over_roots, found.over_all)[problem.enumerated_levels].tree)
+
     def _search(self, min_denom: int) -> Found:
         grower = self._searcher.grower
         found = Found.nothing(grower.stem())
@@ -84,7 +90,7 @@ class Analysis:
         shape = np.array([forest.splits[field] for field in ("parent", "side", "attribute")]).tobytes()
         if shape not in self._scored:
             grower, settings = self._searcher.grower, self._problem.settings
-            tree = described(grower, forest)
+            tree = described(self._problem, forest, evidence_of(grower, forest))
             loo = whole_tree_loo(grower, forest, tree) if settings.loo != "off" and len(tree.nodes) > 1 else None
             self._scored[shape] = ScoredTree(tree, training_performance(tree, settings.guarded), loo)
         return self._scored[shape]

@@ -15,11 +15,9 @@ from gpucta_kernels.cuts import cutpoint
 from gpucta_kernels.two_class.criterion import GOES_RIGHT, LOO_ROWS, RIGHT_ROWS, ROWS
 
 
-def described(grower: Grower, forest: Forest) -> Tree:
+def described(problem: Problem, forest: Forest, evidence: list[Evidence] | None = None) -> Tree:
     """Split k of the forest, which must be in the order of node numbers, has the nodes at places 2k - 1 and 2k."""
-    problem, splits = grower.problem, forest.splits
-    evidence = evidence_of(grower, forest)
-    nodes = []
+    splits, nodes = forest.splits, []
     for parent, side in [(STEM, 0), *((split, side) for split in range(1, len(splits)) for side in (0, 1))]:
         below = int(splits["children"][parent, side])
         stratum = splits["strata"][parent, side]
@@ -31,7 +29,7 @@ def described(grower: Grower, forest: Forest) -> Tree:
                 weights=() if problem.weights is None else tuple((stratum[2:] * problem.weight_unit).tolist()),
                 split=None if below < 0 else split_of(problem, forest, below),
                 children=() if below < 0 else (2 * below - 1, 2 * below),
-                evidence=None if below < 0 else evidence[below - 1],
+                evidence=evidence[below - 1] if evidence and below > 0 else None,
             )
         )
     return Tree(method="cta", attributes=problem.sample.attributes, target=problem.sample.target, nodes=tuple(nodes))

@@ -39,9 +39,9 @@ def check_repeatable(result: Any) -> None:
 
 
 def _cta_tree(settings: Settings, sample: Sample, runtime: Runtime) -> Tree:
-    from gpucta.cta.analysis import fit_cta
+    from gpucta.cta.analysis import Analysis
 
-    return fit_cta(sample, settings, runtime).final.tree
+    return Analysis(sample, settings, runtime).bare_tree(settings.min_denom)
 
 
 def _grown_tree(settings: CartSettings | ChaidSettings, sample: Sample, runtime: Runtime) -> Tree:

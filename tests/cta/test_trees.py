@@ -148,6 +148,12 @@ def test_raising_mindenom_in_a_kept_search_equals_a_fresh_one(enumerate):
         assert trees_of(kept.fit(min_denom)) == trees_of(fit(sample, replace(options, min_denom=min_denom)))
 
 
+@pytest.mark.parametrize("options", [Settings(), STABLE, PAPER, replace(STABLE, enumerate="full")])
+def test_a_bare_tree_is_the_final_one_without_evidence(options):
+    bare = Analysis(radar(), options, Runtime("cpu", 1)).bare_tree(1)
+    assert list(bare.nodes) == [replace(node, evidence=None) for node in fit(radar(), options).final.tree.nodes]
+
+
 def test_a_tree_deeper_than_63_levels():
     """Attribute k picks out the k-th block of class 1, and no other row."""
     blocks = np.repeat(np.arange(71), [14] * 70 + [1500])
