@@ -11,6 +11,7 @@ _HOMES = {
     "CARTRegressor": "gpucta.estimators.cart",
     "CHAIDClassifier": "gpucta.estimators.chaid",
     "CHAIDRegressor": "gpucta.estimators.chaid",
+    "edit": "gpucta.estimators.editor",
     "compare": "gpucta.estimators.comparison",
     "CTAClassifier": "gpucta.estimators.cta",
     "Model": "gpucta.estimators.model",

@@ -83,7 +83,6 @@ class CartGrower(Grower[CartSettings]):
         return self._imposed(rows, split.attribute, branches).evidence or Evidence()
 
     def surrogates(self, rows: Codes, split: Split, branches: Array) -> tuple[Surrogate, ...]:
-        """Every attribute that can stand in for a split, in rank order."""
         return self._imposed(rows, split.attribute, branches).surrogates
 
     @cached_property

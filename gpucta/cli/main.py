@@ -1,5 +1,7 @@
 """The `gpucta` command. Only the subcommand that is run is imported."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,14 @@ COMMANDS = {
     "run": ("run", "Run a .pgm program of CTA or MegaODA commands."),
     "tree": ("analyses", "Build a classification tree (CTA) from a table."),
     "oda": ("analyses", "Find the optimal rule for each attribute (UniODA)."),
+    "cart": ("cart", "Grow a C&RT tree for classes or a number."),
+    "chaid": ("chaid", "Grow a CHAID tree for classes or a number."),
+    "edit": ("edit", "Build or change a tree by hand, at a prompt or from a script."),
+    "compare": ("compare", "Cross-validate CTA, C&RT and CHAID on the same folds."),
+    "family": ("family", "List the descendant family of a tree, and compare the LOO policies."),
+    "decompose": ("decompose", "Take the best attribute, drop the rows that it gets right, and repeat."),
+    "balance": ("balance", "Find propensity weights, and the covariates' balance before and after."),
+    "power": ("power", "Find the power, the sample size or the smallest detectable ESS."),
     "glm": ("glm", "Search for a logit, probit or loglinear model of a table."),
     "predict": ("predict", "Apply a saved model to new data."),
     "report": ("report", "Show a saved model again, or export its diagram or rules."),
@@ -28,22 +38,34 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The libraries make objects that live to the end. Searching them for cycles takes a tenth of a small job.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the console cannot show must not end the job.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _application(arguments[0] if arguments else "")(arguments, prog_name="gpucta", windows_expand_args=False)
     except SystemExit as end:
-        if end.code == 130:
-            complain("Interrupted.")
-        return int(end.code or 0)
+        return _interrupted() if end.code == 130 else int(end.code or 0)
+    except KeyboardInterrupt:
+        return _interrupted()
     except UserError as error:
         complain(f"Error: {error}")
         return 2
     except MemoryError:
         complain("Error: There is not enough memory for this job. Use fewer rows or attributes.")
         return 1
+    except OSError as error:  # Such as a full disk behind stdout.
+        complain(f"Error: {error}")
+        return 1
     return 0
+
+
+def _interrupted() -> int:
+    complain("Interrupted.")
+    return 130
 
 
 def _application(chosen: str) -> typer.core.TyperGroup:

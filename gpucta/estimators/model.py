@@ -133,6 +133,12 @@ class Verbs(Reporting, Validating):
         """Write the diagram (.svg, .png, .pdf, .dot) or the rules (.txt, .sql)."""
         exports.export(Path(path), self.tree_)
 
+    def edit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """A TreeEditor that starts from this tree, which it leaves as it is. Give the data that it was fitted to."""
+        from gpucta.estimators.editor import editor_of
+
+        return editor_of(self._fitted(), X, y, sample_weight, self._threads())
+
     def _diagram(self) -> str:
         from gpucta.report.pictures import svg_element
         from gpucta.report.trees import diagram_plot

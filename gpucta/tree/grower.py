@@ -13,7 +13,7 @@ from msgspec import Struct
 from gpucta.data.sample import Sample
 from gpucta.oda.significance import PValue
 from gpucta.runtime import Advance, Runtime
-from gpucta.tree.model import Evidence, Node, Split, Tree
+from gpucta.tree.model import Evidence, Node, Split, Surrogate, Tree
 from gpucta.tree.risk import Loss
 from gpucta.tree.sequence import Nested
 from gpucta.tree.settings import GrowthSettings
@@ -34,6 +34,7 @@ class Candidate(Struct, frozen=True):
     split: Split
     evidence: Evidence
     admitted: bool = True
+    answers: tuple[int, ...] = ()  # CTA: the class of each branch.
 
 
 def unwatched(_: float) -> None:
@@ -62,6 +63,10 @@ class Grower(ABC, Generic[MethodSettings]):
     @abstractmethod
     def evidence(self, rows: Codes, split: Split, branches: Array) -> Evidence:
         """The figures of a split that was made by hand. `branches` has each row's, or -1."""
+
+    def surrogates(self, rows: Codes, split: Split, branches: Array) -> tuple[Surrogate, ...]:
+        """Every attribute that can stand in for a split, in rank order."""
+        return ()
 
     def fold(self, training: Codes, threads: int) -> Self:
         """The grower of a part of the sample. It keeps the priors, and a floor in proportion to its weight."""

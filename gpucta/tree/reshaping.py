@@ -35,6 +35,15 @@ def parents(tree: Tree) -> list[int]:
     return above
 
 
+def fixed_splits(tree: Tree) -> list[bool]:
+    """Whether each node's split was made by hand, or leads to a node that was split or closed by hand."""
+    fixed = [False] * len(tree.nodes)
+    for place in reversed(range(len(fixed))):
+        if children := tree.nodes[place].children:
+            fixed[place] = tree.nodes[place].manual or any(fixed[c] or tree.nodes[c].manual for c in children)
+    return fixed
+
+
 def keeping(tree: Tree, splits: Container[int]) -> Tree:
     """The tree with only the splits at these places."""
     ends = {place for place, node in enumerate(tree.nodes) if node.children and place not in splits}

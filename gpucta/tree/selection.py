@@ -6,20 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
 from gpucta.data.folds import make_folds
 from gpucta.data.sample import Sample
 from gpucta.errors import UserError
-from gpucta.oda.performance import Confusion, Performance
 from gpucta.runtime import Advance
 from gpucta.tree.grower import Grower
-from gpucta.tree.model import Tree
+from gpucta.tree.grown import GrownTree, Step, TreeSequence
 from gpucta.tree.sequence import Nested, typical_prices
-from gpucta.tree.settings import CartSettings, ChaidSettings, Pruning
 from gpucta_kernels.arrays import Array, Floats
 from gpucta_kernels.cpu.threads import spread
-from gpucta_kernels.risks import TIE
 
 MAX_OBSERVED_CELLS = 500_000_000  # Frequencies are written out as rows.
 _FEWEST_CELLS_FOR_THREADS = 50_000
@@ -28,70 +24,17 @@ _MOST_CELLS_FOR_ONE_THREAD = 5_000_000
 Regrow = Callable[[Grower[Any], Advance], Nested]
 
 
-class Step(Struct, frozen=True):
-    """One subtree. Its complexity and its risks are shares of the root's risk."""
+def observations(sample: Sample, frequencies: bool = False) -> tuple[Sample, Array | slice]:
+    """The sample with one row for each observation, and the row that each came from.
 
-    complexity: float
-    splits: int
-    endpoints: int
-    risk: float
-    cv_risk: float | None = None
-    cv_error: float | None = None  # The standard error of `cv_risk`.
-
-
-class TreeSequence(Struct, frozen=True):
-    steps: tuple[Step, ...]  # From the smallest tree to the largest.
-    root_risk: float  # For each unit of weight.
-    folds: int
-    chosen: int
-
-    def best(self, rule: Pruning) -> int:
-        """The smallest tree with the least cross-validated risk, or within one standard error of that."""
-        if rule == "none" or not self.folds:
-            return len(self.steps) - 1
-        risks = [step.cv_risk or 0.0 for step in self.steps]
-        least = _first_within(risks, min(risks))
-        return least if rule == "min" else _first_within(risks, risks[least] + (self.steps[least].cv_error or 0))
-
-
-class GrownTree(Struct, frozen=True, kw_only=True):
-    """What C&RT and CHAID return."""
-
-    settings: CartSettings | ChaidSettings
-    tree: Tree
-    weight_name: str | None
-    sequence: TreeSequence | None  # An edited tree has none until it is cross-validated.
-    seconds: float
-
-    @property
-    def training(self) -> Performance | None:
-        """How the tree classifies its training rows. A numeric target has `explained` instead."""
-        if not self.tree.target.levels:
-            return None
-        ends = [self.tree.nodes[place] for place in self.tree.endpoints]
-        classes = len(self.tree.target.levels)
-        predicted = np.eye(classes, dtype=np.int64)[[int(node.answer) for node in ends]]
-        counts = Confusion.of(np.array([node.counts for node in ends]).T @ predicted)
-        weights = np.array([node.weights for node in ends]).T
-        return Performance(counts, Confusion.of(weights @ predicted) if weights.size else None)
-
-    @property
-    def explained(self) -> float | None:
-        """R² on the training rows."""
-        nodes = self.tree.nodes
-        left = sum(nodes[place].squared_error or 0 for place in self.tree.endpoints)
-        return 1 - left / nodes[0].squared_error if nodes[0].squared_error else None
-
-
-def observations(sample: Sample, frequencies: bool) -> tuple[Sample, Array | slice]:
-    """The sample with one row for each observation, and the row that each came from."""
+    With `frequencies`, the weights too are numbers of observations.
+    """
     repeats, weights = sample.repeats, sample.weights
-    if frequencies:
-        if weights is None or (weights != np.round(weights)).any():
-            raise UserError(
-                "Frequencies need weights that are whole numbers.", "Name the column of counts as the weight."
-            )
+    if frequencies and weights is not None:
+        if (weights != weights.round()).any():
+            raise UserError("Frequencies must be whole numbers.", "Use them as plain weights.")
         repeats, weights = weights if repeats is None else weights * repeats, None
+        sample = replace(sample, weight_name=None)
     if repeats is None:
         return sample, slice(None)
     if (total := float(repeats.sum())) * (len(sample.attributes) + 4) > MAX_OBSERVED_CELLS:
@@ -126,6 +69,7 @@ def select(grower: Grower[Any], folds: Array | None = None, regrow: Regrow | Non
         tree=whole.at(prices[chosen]),
         weight_name=grower.sample.weight_name,
         sequence=TreeSequence(steps, root_risk, count, chosen),
+        edited=regrow is not None,
         seconds=time.perf_counter() - started,
     )
 
@@ -167,7 +111,3 @@ def _cross_validate(
     mean = losses / loss.weight
     variance = squared - 2 * mean * crossed + mean * mean * (weights @ weights)
     return np.maximum(losses, 0), np.sqrt(np.maximum(variance, 0))
-
-
-def _first_within(risks: list[float], limit: float) -> int:
-    return next(place for place, risk in enumerate(risks) if risk <= limit + TIE)

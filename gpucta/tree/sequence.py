@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from gpucta.tree.model import Tree
-from gpucta.tree.reshaping import keeping, parents
+from gpucta.tree.reshaping import fixed_splits, keeping, parents
 from gpucta.tree.risk import Loss
 from gpucta.tree.routing import route
 from gpucta_kernels.arrays import Codes, Flags, Floats, Ints
@@ -63,12 +63,12 @@ class Nested(ABC):
 
 
 class NestedTree(Nested):
-    """The sequence of any Tree. Its splits that were made by hand are fixed."""
+    """The sequence of any Tree. Whatever was decided by hand is fixed."""
 
     def __init__(self, tree: Tree, loss: Loss) -> None:
         self._tree = tree
         answers = np.array([node.answer for node in tree.nodes], np.float64)
-        fixed = np.array([node.manual for node in tree.nodes])
+        fixed = np.array(fixed_splits(tree))
         super().__init__(np.array(parents(tree), np.int64), loss.risks(tree), answers, fixed, exact=True)
 
     def _subtree(self, splits: Flags) -> Tree:

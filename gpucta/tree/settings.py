@@ -1,17 +1,21 @@
 """Everything that decides a C&RT or CHAID tree, apart from the data."""
 
 import math
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, to_builtins
 
-from gpucta.settings import DEFAULT_SEED, Label, require, require_probability
+from gpucta.errors import UserError
+from gpucta.settings import DEFAULT_SEED, Label, Settings, require, require_probability
 
 Pruning = Literal["1se", "min", "none"]
 Criterion = Literal["gini", "entropy"]
 SurrogateRank = Literal["agreement", "improvement"]
 ChiSquare = Literal["pearson", "likelihood"]
 Bonferroni = Literal["auto", "kass", "biggs", "none"]
+
+AnySettings = TypeVar("AnySettings", bound=Struct)
 
 MAX_DEPTH = 200
 MAX_CATEGORIES = 1000  # Of one CHAID attribute: every pair of them is tested at every node.
@@ -27,7 +31,6 @@ class GrowthSettings(Struct, frozen=True, kw_only=True, tag_field="method"):
     max_depth: int = 30  # The most splits between the root and an endpoint.
     priors: Literal["data", "equal"] | tuple[tuple[Label, float], ...] = "data"
     costs: tuple[tuple[Label, Label, float], ...] = ()  # (actual, predicted, cost); other mistakes cost 1.
-    frequencies: bool = False  # A weight is a number of identical observations.
     folds: int = 10  # With 0, nothing is cross-validated and so nothing is pruned by `prune`.
     prune: Pruning = "1se"
 
@@ -98,3 +101,31 @@ class ChaidSettings(GrowthSettings, frozen=True, kw_only=True, tag="chaid"):
         if self.bonferroni != "auto":
             return self.bonferroni
         return "biggs" if self.exhaustive else "kass"
+
+
+TreeMethod = Literal["cta", "cart", "chaid"]
+TreeSettings = Settings | CartSettings | ChaidSettings
+
+
+def default_settings(method: TreeMethod) -> TreeSettings:
+    """As the method's own command has them."""
+    require(method in ("cta", "cart", "chaid"), f"There is no method {method!r}. Choose cta, cart or chaid.")
+    if method == "cta":
+        return Settings(guarded=True, exact=True, prune=0.05)
+    return CartSettings() if method == "cart" else ChaidSettings()
+
+
+def revised(settings: AnySettings, changes: Mapping[str, Any]) -> AnySettings:
+    """Settings of any method with some fields changed. Their names, types and ranges are checked."""
+    if unknown := [name for name in changes if name not in settings.__struct_fields__]:
+        raise UserError(f"There is no setting {unknown[0]!r}.", f"There are {', '.join(settings.__struct_fields__)}.")
+    values = to_builtins(settings) | to_builtins(dict(changes), enc_hook=_built_in)
+    try:
+        return convert(values, type(settings))
+    except ValidationError as error:
+        raise UserError(f"A parameter is wrong: {str(error).replace('$.', '')}") from None
+
+
+def _built_in(value: Any) -> Any:
+    """NumPy's scalars, as grid searches give them, are welcome."""
+    return value.tolist() if hasattr(value, "tolist") else repr(value)

@@ -19,7 +19,7 @@ def split_prices(parents: Ints, risks: Floats, fixed: Flags, exact: bool) -> Flo
 
     A split must pay together with the splits below it that are dearer than itself, since they fall when it
     does. So from the endpoints up, each absorbs them, dearest first, and the rest wait in a heap. Unless
-    `exact`, the rest are forgotten, which can price a split too low.
+    `exact`, the rest are forgotten, which can price a split too low. The parent of a `fixed` split must be fixed.
     """
     prices, links = np.full(len(risks), -np.inf), np.full((4, len(risks)), -1)
     _price(parents, risks, fixed, exact, risks.copy(), links, prices)
@@ -32,12 +32,11 @@ def _price(parents: Ints, risks: Floats, fixed: Flags, exact: bool, saved: Float
     for node in range(len(risks) - 1, -1, -1):
         if added[node] > 0:
             heap = heaps[node]
-            while heap >= 0 and saved[heap] / added[heap] > saved[node] / added[node] and prices[heap] < math.inf:
+            while heap >= 0 and saved[heap] / added[heap] > saved[node] / added[node]:
                 saved[node] += saved[heap]
                 added[node] += added[heap]
                 heap = _melded(links[0, heap], links[1, heap], prices, links)
-            above_fixed = heap >= 0 and prices[heap] == math.inf
-            prices[node] = math.inf if fixed[node] or above_fixed else saved[node] / added[node]
+            prices[node] = math.inf if fixed[node] else saved[node] / added[node]
             heaps[node] = _melded(heap if exact else -1, node, prices, links)
         if node:
             parent = parents[node]

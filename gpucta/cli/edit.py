@@ -1,0 +1,150 @@
+"""gpucta edit."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gpucta.cli.console import complain
+from gpucta.cli.data_options import Columns, Data, Texts
+from gpucta.cli.growth_options import Count, Group, Target, TargetKind, changes_of
+from gpucta.cli.options import Machine
+from gpucta.cli.output_options import TreeOutputs
+from gpucta.errors import UserError, located
+from gpucta.runtime import Runtime
+from gpucta.tree.settings import TreeMethod, default_settings, revised
+
+if TYPE_CHECKING:
+    from gpucta.cli.edit_commands import Commands
+    from gpucta.editing.editor import Editor
+
+Script = list[tuple[int, list[str]]]  # The number and the words of each line that has a command.
+
+
+def edit(
+    data: Data,
+    *,
+    target: Annotated[str | None, Option("--target", metavar="COLUMN", help="The class or number to predict.")] = None,
+    method: Annotated[TreeMethod | None, Option(help="The method of a new tree. [default: cart]")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="Start from this saved tree of the same data.")] = None,
+    script: Annotated[Path | None, Option(metavar="FILE", help="Take the commands from this file.")] = None,
+    changes: Annotated[
+        Texts, Option("--set", metavar="NAME=VALUE", help="Change a setting, as in min_leaf=10.")
+    ] = None,
+    kind: TargetKind = "auto",
+    count: Count = None,
+    group: Group = None,
+    columns: Columns,
+    outputs: TreeOutputs,
+    machine: Machine,
+    seed: Annotated[int | None, Option(metavar="N", help="The seed of every random draw. [default: 0]")] = None,
+) -> None:
+    """Build a CTA, C&RT or CHAID tree by hand, or change a saved one.
+
+    Commands come from a prompt, from --script, or from a pipe. The command help lists them.
+    """
+    from gpucta.cli.edit_commands import Commands
+    from gpucta.editing.editor import Editor
+
+    if model and method:
+        raise UserError("A saved tree keeps its own method.", "Leave out --method.")
+    if not (model or target):
+        raise UserError("There is nothing to edit.", "Give --target for a new tree, or --model for a saved one.")
+    inputs = [data.path, model, script]
+    outputs.check(inputs)
+    changed = changes_of(changes or []) | ({} if seed is None else {"seed": seed})
+    lines = _read_script(script) if script or not sys.stdin.isatty() else None
+    with machine.runtime() as runtime:
+        if model:
+            editor = _reopened(model, changed, data, Target(target or "", kind, count), columns, group, runtime)
+        else:
+            settings = revised(default_settings(method or "cart"), changed)
+            editor = Editor(
+                Target(target or "", kind, count).read(data, columns, group, runtime.progress)[0], settings, runtime
+            )
+        commands = Commands(editor, inputs)
+        if lines is None:
+            _converse(commands, saves_itself=outputs.save is not None)
+        else:
+            _perform(commands, lines, script or "standard input")
+    commands.write(outputs)
+
+
+def _reopened(
+    model: Path, changes: dict, data: Data, target: Target, columns: Columns, group: str | None, runtime: Runtime
+) -> "Editor":
+    from gpucta.editing.editor import Editor
+    from gpucta.editing.reopening import sample_for
+    from gpucta.saved import load, tree_of
+
+    result = load(model).result
+    tree, dataset = tree_of(result), data.read(runtime.progress)
+    columns = replace(columns, weight=columns.weight or getattr(result, "weight_name", None))
+    selection = replace(columns.selection(dataset, target.name or tree.target.name, group=group), count=target.count)
+    with located(model):
+        return Editor(sample_for(tree, dataset, selection), revised(result.settings, changes), runtime, tree)
+
+
+def _read_script(path: Path | None) -> Script:
+    """Every line is checked before any is obeyed."""
+    from gpucta.cli.edit_commands import parsed
+
+    try:
+        text = path.read_text(encoding="utf-8-sig") if path else sys.stdin.read()
+    except (OSError, UnicodeDecodeError) as error:
+        problem = getattr(error, "strerror", "it is not UTF-8 text")
+        raise UserError(f"Cannot read the script: {problem}.", file=path) from None
+    lines = []
+    for number, line in enumerate(text.splitlines(), 1):
+        with located(path or "standard input", number):
+            lines.append((number, parsed(line)))
+    return [line for line in lines if line[1]]
+
+
+def _perform(commands: "Commands", lines: Script, source: Path | str) -> None:
+    from gpucta.report.blocks import Lines
+    from gpucta.report.terminal import show
+
+    for number, words in lines:
+        if words == ["quit"]:
+            return
+        with located(source, number):
+            show([Lines([f"> {' '.join(words)}"]), *commands.obey(words), Lines([""])])
+
+
+def _converse(commands: "Commands", saves_itself: bool) -> None:
+    """A mistake or Ctrl-C ends one command, and loses nothing."""
+    from gpucta.cli.edit_commands import parsed
+    from gpucta.report.terminal import show
+
+    with suppress(ImportError):  # Windows consoles edit lines themselves.
+        import_module("readline")
+    show(commands.show())
+    complain("Type help for the commands.")
+    warned = False
+    while True:
+        try:
+            words = parsed(_ask())
+            if words != ["quit"]:
+                warned = False
+                show(commands.obey(words) if words else [])
+            elif warned or saves_itself or not commands.unsaved:
+                return
+            else:
+                warned = True
+                complain("The tree is not saved. Type save FILE, or quit again.")
+        except UserError as error:
+            complain(f"Error: {error}")
+        except KeyboardInterrupt:
+            complain("\nInterrupted. Type quit to leave.")
+
+
+def _ask() -> str:
+    try:
+        return input("edit> ")
+    except EOFError:
+        return "quit"

@@ -1,0 +1,1 @@
+"""Building and changing a CTA, C&RT or CHAID tree by hand."""

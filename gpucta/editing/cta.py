@@ -1,0 +1,81 @@
+"""How CTA answers the editor."""
+
+import dataclasses
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from gpucta.cta.analysis import Above, check_cta, fit_cta, node_candidates
+from gpucta.cta.describing import training_performance
+from gpucta.data.sample import Sample, Variable
+from gpucta.editing.methods import Method
+from gpucta.editing.result import EditedCTA
+from gpucta.editing.spots import Spot
+from gpucta.errors import UserError
+from gpucta.runtime import Runtime
+from gpucta.settings import Settings
+from gpucta.tree.grower import Candidate
+from gpucta.tree.model import Split, Tree
+from gpucta.tree.risk import Loss
+from gpucta.tree.settings import GrowthSettings
+from gpucta.validation.analysis import validate
+from gpucta.validation.plan import ValidationPlan
+from gpucta_kernels.arrays import Array
+
+
+class CtaMethod(Method):
+    """Branches grow greedily. Pruning and enumeration judge whole trees, and would undo the user's work."""
+
+    def __init__(self, sample: Sample, settings: Settings, runtime: Runtime) -> None:
+        self._settings = replace(settings, prune=None, enumerate="off", min_obs=0)
+        check_cta(sample, self._settings)
+        self.sample, self.loss, self._runtime = sample, Loss(sample, GrowthSettings()), runtime
+
+    def candidates(self, spot: Spot) -> list[Candidate]:
+        return self._candidates(self.sample.take(spot.rows), self._settings, spot)
+
+    def appraised(self, spot: Spot, split: Split, branches: Array) -> Candidate:
+        """The branches are tested as a two-valued attribute, so p allows neither for the cut nor for the attribute."""
+        x = np.where(branches < 0, np.nan, branches)[None]
+        sides = dataclasses.replace(self.sample.take(spot.rows), attributes=(Variable("branch"),), x=x)
+        found = self._candidates(sides, replace(self._settings, force=(), screened=0, direction=None), spot)
+        if not found:
+            raise UserError("That split tells the classes apart no better than none.", "Choose another.")
+        return replace(found[0], split=split, evidence=replace(found[0].evidence, adjusted_p=None, tried=None))
+
+    def branch(self, spot: Spot, levels: int | None) -> Tree:
+        settings, part = self._settings, self.sample.take(spot.rows)
+        if levels is not None:
+            settings = replace(settings, max_level=len(spot.above) + levels)
+        if not all(spot.node.counts) or len(spot.above) >= (settings.max_level or np.inf):
+            return Tree(method="cta", attributes=part.attributes, target=part.target, nodes=(spot.node,))
+        return fit_cta(part, settings, self._runtime, self._above(spot)).unpruned.tree
+
+    def result(self, tree: Tree) -> EditedCTA:
+        training = training_performance(tree, self._settings.guarded)
+        return EditedCTA(settings=self._settings, tree=tree, weight_name=self.sample.weight_name, training=training)
+
+    def validated(self, tree: Tree, folds: int) -> EditedCTA:
+        settings = self._settings
+        procedure, plan = partial(_regrown, tree, settings), ValidationPlan(folds=folds, seed=settings.seed)
+        regrown = self.regrown(tree)
+        checked = validate(self.sample, procedure, regrown, plan, self._runtime, classic=not settings.guarded)
+        return replace(self.result(regrown), validation=checked)
+
+    def _candidates(self, sample: Sample, settings: Settings, spot: Spot) -> list[Candidate]:
+        found = node_candidates(sample, settings, self._runtime, self._above(spot)) if all(spot.node.counts) else []
+        return [Candidate(each.split, each.evidence, each.admitted, each.answers) for each in found]
+
+    def _above(self, spot: Spot) -> Above:
+        tests = [
+            (node.evidence.p.value, node.evidence.adjusted_p)
+            for node in spot.above
+            if node.evidence and node.evidence.p
+        ]
+        p = tuple(adjusted if self._settings.guarded and adjusted is not None else own for own, adjusted in tests)
+        return Above(spot.number, p, int(spot.node.answer) if spot.above else None)
+
+
+def _regrown(tree: Tree, settings: Settings, sample: Sample, runtime: Runtime) -> Tree:
+    return CtaMethod(sample, settings, runtime).regrown(tree)

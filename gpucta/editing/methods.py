@@ -1,0 +1,96 @@
+"""What the editor asks of a method, and how C&RT and CHAID answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from gpucta.data.sample import Sample
+from gpucta.editing.spots import Spot, open_endpoints, recounted, skeleton, spots
+from gpucta.runtime import Advance
+from gpucta.tree.grower import KEEP_ALL, Candidate, Grower
+from gpucta.tree.grown import GrownTree
+from gpucta.tree.model import Split, Surrogate, Tree
+from gpucta.tree.reshaping import grafted
+from gpucta.tree.risk import Loss
+from gpucta.tree.selection import select
+from gpucta.tree.sequence import Nested, NestedTree
+from gpucta.tree.settings import revised
+from gpucta_kernels.arrays import Array
+
+
+class Method(ABC):
+    sample: Sample
+    loss: Loss
+
+    @abstractmethod
+    def candidates(self, spot: Spot) -> list[Candidate]: ...
+
+    @abstractmethod
+    def appraised(self, spot: Spot, split: Split, branches: Array) -> Candidate:
+        """A split that was made by hand. `branches` has each row's, or -1."""
+
+    @abstractmethod
+    def branch(self, spot: Spot, levels: int | None) -> Tree:
+        """What the method grows at an endpoint: so many levels, or else all that it would keep."""
+
+    @abstractmethod
+    def result(self, tree: Tree) -> Any:
+        """A result that can be saved and reported."""
+
+    @abstractmethod
+    def validated(self, tree: Tree, folds: int) -> Any:
+        """The result of keeping what was set by hand and regrowing the rest, on all rows and in each fold."""
+
+    def surrogates(self, spot: Spot, split: Split, branches: Array) -> tuple[Surrogate, ...]:
+        return ()
+
+    @property
+    def most_surrogates(self) -> int:
+        return 0
+
+    def grown(self, tree: Tree, places: Sequence[int], levels: int | None = None) -> Tree:
+        found = spots(tree, self.sample, places)
+        return grafted(tree, {place: self.branch(spot, levels) for place, spot in found if spot.node.n})
+
+    def regrown(self, tree: Tree) -> Tree:
+        """Keep the skeleton, which may have been made on other rows, and grow the rest."""
+        fixed = recounted(skeleton(tree), self.sample, self.loss)
+        return self.grown(fixed, open_endpoints(fixed))
+
+
+class GrownMethod(Method):
+    def __init__(self, grower: Grower[Any]) -> None:
+        self._grower, self.sample, self.loss = grower, grower.sample, grower.loss
+
+    def candidates(self, spot: Spot) -> list[Candidate]:
+        return self._grower.candidates(spot.rows)
+
+    def appraised(self, spot: Spot, split: Split, branches: Array) -> Candidate:
+        return Candidate(split, self._grower.evidence(spot.rows, split, branches))
+
+    def surrogates(self, spot: Spot, split: Split, branches: Array) -> tuple[Surrogate, ...]:
+        return self._grower.surrogates(spot.rows, split, branches)
+
+    @property
+    def most_surrogates(self) -> int:
+        return getattr(self._grower.settings, "surrogates", 0)
+
+    def branch(self, spot: Spot, levels: int | None) -> Tree:
+        """Levels that are asked for are not pruned, and may go below the greatest depth."""
+        grower = self._grower
+        floor = grower.floor if levels is None else KEEP_ALL
+        return grower.nested(spot.rows, levels or max(grower.settings.max_depth - len(spot.above), 0), floor).at(floor)
+
+    def result(self, tree: Tree) -> GrownTree:
+        settings, weight = self._grower.settings, self.sample.weight_name
+        return GrownTree(settings=settings, tree=tree, weight_name=weight, sequence=None, edited=True, seconds=0)
+
+    def validated(self, tree: Tree, folds: int) -> GrownTree:
+        def regrow(grower: Grower[Any], advance: Advance) -> Nested:
+            regrown = GrownMethod(grower).regrown(tree)
+            advance(1)
+            return NestedTree(regrown, grower.loss)
+
+        grower = self._grower
+        settings = revised(grower.settings, {"folds": folds})
+        return select(type(grower)(self.sample, settings, grower.runtime), regrow=regrow)

@@ -1,0 +1,83 @@
+"""What the C&RT and CHAID estimators share."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
+
+from gpucta.data.sample import Sample
+from gpucta.errors import UserError
+from gpucta.estimators.base import TreeEstimator
+from gpucta.runtime import Runtime
+from gpucta.tree.grown import GrownTree
+from gpucta.tree.selection import observations
+from gpucta.tree.settings import GrowthSettings, revised
+from gpucta_kernels.arrays import Array, Codes, Flags, Floats
+
+SHARED_PARAMETERS = """
+    min_split, min_leaf : the fewest rows in a node that is split, and in an endpoint.
+    max_depth : the most splits above an endpoint.
+    cv : the number of folds for the tree sequence, 0 for none; or a scikit-learn splitter, or its splits.
+    prune : "min" keeps the subtree of least cross-validated risk, "1se" the smallest within a standard error of it.
+    frequencies : whether `sample_weight` counts repeated rows. With "auto" it does if all are whole numbers.
+    categorical : names, places or a mask of the numeric columns that are categories; True for all.
+    random_state : the seed of the folds. None is the fixed seed 0.
+    n_jobs : the threads. They change no answer.
+"""
+CLASS_PARAMETERS = """    priors : "data", "equal", or {class: share}.
+    costs : {(actual, predicted): cost}. Other mistakes cost 1.
+"""
+
+
+class GrownEstimator(TreeEstimator):
+    """A parameter that is named as a field of the settings is that field."""
+
+    _defaults: ClassVar[GrowthSettings]
+    cv: Any
+    frequencies: Any
+
+    def _grow(self, sample: Sample, settings: Any, runtime: Runtime, folds: Array | None) -> GrownTree:
+        raise NotImplementedError
+
+    def _settings(self) -> GrowthSettings:
+        values = {name: value for name, value in self.get_params().items() if name in self._defaults.__struct_fields__}
+        if isinstance(priors := values.get("priors"), Mapping):
+            values["priors"] = list(priors.items())
+        if isinstance(costs := values.pop("costs", None) or {}, Mapping):
+            costs = [(*pair, cost) if isinstance(pair, tuple) else pair for pair, cost in costs.items()]
+        counted = {"folds": self.cv or 0} if self._counts_folds() else {}
+        return revised(self._defaults, values | counted | {"costs": costs, "seed": self._seed()})
+
+    def _counts_folds(self) -> bool:
+        return self.cv is None or isinstance(self.cv, Integral)
+
+    def _sample(self, X: Any, y: Array, weights: Floats | None, kept: Flags) -> tuple[Sample, Array | None]:
+        """Fixed folds travel as the sample's groups."""
+        sample, classes = super()._sample(X, y, weights, kept)  # type: ignore[safe-super]
+        return sample if self._counts_folds() else replace(sample, groups=self._fixed_folds(y)[kept]), classes
+
+    def _fixed_folds(self, y: Array) -> Codes:
+        folds, times = np.zeros(len(y), np.int32), np.zeros(len(y))
+        for fold, (_, test) in enumerate(check_cv(self.cv, y, classifier=is_classifier(self)).split(y, y)):
+            folds[test] = fold
+            times[test] += 1
+        if (times != 1).any():
+            raise UserError("cv must hold out each row exactly once.", "Use a number of folds, or a k-fold splitter.")
+        return folds
+
+    def _analyse(self, sample: Sample) -> GrownTree:
+        if self.frequencies not in (True, False, "auto"):
+            raise UserError(f"frequencies cannot be {self.frequencies!r}.", "Choose True, False or 'auto'.")
+        weights, frequencies = sample.weights, self.frequencies
+        if frequencies == "auto":
+            frequencies = weights is not None and bool((weights == weights.round()).all())
+            if (
+                frequencies and sample.groups is None
+            ):  # They may not be counts, so no fold may see a held-out row's copy.
+                sample = replace(sample, groups=np.arange(len(sample), dtype=np.int32))
+        sample, _ = observations(sample, frequencies)
+        return self._grow(sample, self._settings(), self._runtime(), None if self._counts_folds() else sample.groups)
