@@ -20,6 +20,7 @@ _HOMES = {
     "UserError": "gpucta.errors",
     "power": "gpucta.estimators.studies",
     "run_program": "gpucta.program.run",
+    "screen": "gpucta.estimators.screening",
     "search_glm": "gpucta.estimators.glm",
 }
 __all__ = sorted(_HOMES)

@@ -75,6 +75,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         require(self.priors in ("on", "off", "weighted"), "PRIORS is on, off or weighted.")
         require(self.enumerate in ("off", "root", "full"), "ENUMERATE is off, root or full.")
         require(self.min_obs >= 0 and self.min_denom >= 0, "MINOBS and MINDENOM cannot be negative.")
+        require(self.screened >= 0, "The number of attributes screened out cannot be negative.")
         require(self.max_level is None or self.max_level >= 1, "MAXLEVEL must be at least 1.")
         require(all(node >= 1 for node in (*self.skip, *dict(self.force))), "Nodes are numbered from 1.")
         require_probability("CUTOFF", self.cutoff)

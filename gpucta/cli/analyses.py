@@ -1,13 +1,14 @@
 """gpucta tree and gpucta oda: what a program can say, as options."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from gpucta.cli.data_options import ClassColumn, Columns, Data, Texts
-from gpucta.cli.options import Checkpoint, Machine, Seed, names
+from gpucta.cli.options import Checkpoint, Cluster, Machine, Seed, names
 from gpucta.cli.output_options import TreeOutputs
 from gpucta.cli.validation_options import Checks
 from gpucta.data.source import Source
@@ -142,6 +143,11 @@ def tree(
     machine: Machine,
     output: LegacyOutput = None,
     checkpoint: Checkpoint = None,
+    cluster: Cluster = None,
+    screened: Annotated[
+        Path | None,
+        Option("--screened", metavar="FILE", help="Use the survivors of gpucta screen. --cv is then 0 by default."),
+    ] = None,
 ) -> None:
     """Build a classification tree (CTA) for two classes.
 
@@ -149,12 +155,23 @@ def tree(
     """
     from gpucta.program.jobs import Validating, prepare_job
 
-    settings, plan = method.settings({}, **growth.fields()), checks.plan(method.seed)
-    outputs.check([data.path, *(checks.holdouts or ())], [output])
-    with machine.runtime(checkpoint) as runtime:
-        dataset = data.read(runtime.progress)
+    settings = method.settings({}, **growth.fields())
+    # A screening has seen the rows of every fold.
+    plan = checks.plan(method.seed) if screened is None else checks.plan(method.seed, usual_folds=0)
+    outputs.check([data.path, screened, *(checks.holdouts or ())], [output])
+    with machine.runtime(checkpoint, cluster) as runtime:
+        select = partial(columns.selection, target=target, group=checks.group)
+        if screened is None:
+            selection = select(dataset := data.read(runtime.progress))
+        else:
+            from msgspec import structs
+
+            from gpucta.screening.survivors import read_survivors
+
+            dataset, selection, dropped = read_survivors(data.source, select, Source(screened))
+            settings = structs.replace(settings, screened=dropped)
         holdouts = [data.like(path).read(runtime.progress) for path in checks.holdouts or ()]
-        selection, validating = columns.selection(dataset, target), Validating(plan, checks.group, holdouts)
+        validating = Validating(plan, checks.group, holdouts)
         job = prepare_job("tree", dataset, selection, settings, None, runtime.progress.say, validating)
         _finish(job, runtime, data, outputs, output)
 
@@ -178,13 +195,14 @@ def oda(
         str | None, Option("--table", metavar="RxC", help="DATA holds only counts. The columns are ROW and COLUMN.")
     ] = None,
     output: LegacyOutput = None,
+    cluster: Cluster = None,
 ) -> None:
     """Find the optimal rule for each attribute alone (UniODA), for two or more classes."""
     from gpucta.program.jobs import prepare_job
 
     settings = rules.settings(method)
     outputs.check([data.path, holdout], [output])
-    with machine.runtime() as runtime:
+    with machine.runtime(cluster=cluster) as runtime:
         dataset = _counts(data.source, table) if table else data.read(runtime.progress)
         selection = replace(columns.selection(dataset, target, group=group), count="COUNT" if table else count)
         held_out = None

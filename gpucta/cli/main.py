@@ -20,6 +20,7 @@ COMMANDS = {
     "run": ("run", "Run a .pgm program of CTA or MegaODA commands."),
     "tree": ("analyses", "Build a classification tree (CTA) from a table."),
     "oda": ("analyses", "Find the optimal rule for each attribute (UniODA)."),
+    "screen": ("screen", "Test very many attributes, with the error controlled over all of them."),
     "cart": ("cart", "Grow a C&RT tree for classes or a number."),
     "chaid": ("chaid", "Grow a CHAID tree for classes or a number."),
     "edit": ("edit", "Build or change a tree by hand, at a prompt or from a script."),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gpucta.cli.options import Checkpoint, Machine
+from gpucta.cli.options import Checkpoint, Cluster, Machine
 from gpucta.cli.output_options import TreeOutputs
 from gpucta.files import check_outputs
 
@@ -21,6 +21,7 @@ def run(
     ] = None,
     seed: Annotated[int | None, Option("--seed", metavar="N", help="Use this seed in place of SEED.")] = None,
     checkpoint: Checkpoint = None,
+    cluster: Cluster = None,
 ) -> None:
     """Run a .pgm program, and write its OUTPUT file.
 
@@ -30,7 +31,7 @@ def run(
     from gpucta.report.results import blocks_for
     from gpucta.report.terminal import show
 
-    with machine.runtime(checkpoint) as runtime:
+    with machine.runtime(checkpoint, cluster) as runtime:
         program = Program(path, analysis, seed, runtime.progress.say)
         count = len(program.analyses)
         whole = TreeOutputs(json=outputs.json, html=outputs.html)

@@ -11,9 +11,12 @@ from gpucta.validation.plan import DEFAULT_FOLDS, DEFAULT_RESAMPLES, ValidationP
 
 @dataclass(frozen=True)
 class Checks:
-    folds: Annotated[int, Option("--cv", metavar="FOLDS", help="Cross-validate the whole procedure; 0 skips it.")] = (
-        DEFAULT_FOLDS
-    )
+    folds: Annotated[
+        int | None,
+        Option(
+            "--cv", metavar="FOLDS", help=f"Cross-validate the whole procedure; 0 skips it. [default: {DEFAULT_FOLDS}]"
+        ),
+    ] = None
     repeats: Annotated[int, Option("--cv-repeats", metavar="N", help="Deal the folds N times.")] = 1
     group: Annotated[
         str | None,
@@ -37,6 +40,7 @@ class Checks:
         bool, Option("--bootstrap-training", help="Resample the training predictions too, which flatters the tree.")
     ] = False
 
-    def plan(self, seed: int) -> ValidationPlan:
+    def plan(self, seed: int, usual_folds: int = DEFAULT_FOLDS) -> ValidationPlan:
         asked = {name: getattr(self, name) for name in ValidationPlan.__struct_fields__ if name != "seed"}
+        asked["folds"] = usual_folds if self.folds is None else self.folds
         return ValidationPlan(**asked, seed=seed)

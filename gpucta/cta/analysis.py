@@ -129,6 +129,11 @@ def node_candidates(
 def _notes(problem: Problem, unpruned: Tree, final: Tree) -> tuple[str, ...]:
     names = [variable.name for variable in problem.sample.attributes]
     notes = []
+    if problem.settings.screened:
+        notes.append(
+            "The attributes were screened beforehand. Cross-validation, split halves and permutations do not repeat "
+            "that, so they flatter this tree: test it on rows that the screening never saw."
+        )
     if problem.rules != EITHER_WAY and problem.mapped.any():
         free = ", ".join(names[i] for i in np.flatnonzero(problem.mapped))
         notes.append(f"DIRECTION does not bind a categorical attribute with more than two categories: {free}.")

@@ -58,6 +58,13 @@ def text_cells(texts: Sequence[str | None]) -> Cells:
     return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(texts), buffers)])
 
 
+def number_cells(values: Array, present: Flags) -> Cells:
+    """Numbers or booleans, with null where they are not `present`."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    buffers = [pa.py_buffer(part) for part in (np.packbits(present, bitorder="little"), data)]
+    return pa.chunked_array([pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)])
+
+
 def _values(chunk: Any) -> Array:
     if pa.types.is_boolean(chunk.type):
         return _bits(chunk, 1)

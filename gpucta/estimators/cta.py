@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from sklearn.utils import Tags
 
+from gpucta.cluster import on_cluster
 from gpucta.cta.analysis import fit_cta
 from gpucta.cta.result import CTAResult
 from gpucta.data.sample import Sample
@@ -35,9 +36,11 @@ class CTAClassifier(TreeClassifier):
     direction : the classes, from the lowest attribute values to the highest.
     force : {node number: attribute name}, the only attribute admitted there.
     skip : the numbers of nodes that are not split.
+    screened : how many other attributes a screening tried and dropped. The guard counts them.
     categorical : names, places or a mask of the numeric columns that are categories; True for all.
     random_state : the seed. None is the fixed seed 0.
     device, n_jobs : where the work runs. They change no answer.
+    cluster : "local", a Dask scheduler's address or a Client, for enumeration, permutations and validation.
     """
 
     def __init__(
@@ -60,10 +63,12 @@ class CTAClassifier(TreeClassifier):
         direction: Sequence[Label] | None = None,
         force: Mapping[int, str] | None = None,
         skip: Sequence[int] = (),
+        screened: int = 0,
         categorical: Any = None,
         random_state: Any = None,
         device: Device = "auto",
         n_jobs: int | None = -1,
+        cluster: Any = None,
     ) -> None:
         self.method = method
         self.priors = priors
@@ -82,10 +87,12 @@ class CTAClassifier(TreeClassifier):
         self.direction = direction
         self.force = force
         self.skip = skip
+        self.screened = screened
         self.categorical = categorical
         self.random_state = random_state
         self.device = device
         self.n_jobs = n_jobs
+        self.cluster = cluster
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -95,10 +102,11 @@ class CTAClassifier(TreeClassifier):
     def _analyse(self, sample: Sample) -> CTAResult:
         forced = list(dict(self.force or {}).items())
         settings = settings_of(self, _SETTINGS, force=forced, seed=self._seed())
-        return fit_cta(sample, settings, self._runtime())
+        with on_cluster(self._runtime(), self.cluster) as runtime:
+            return fit_cta(sample, settings, runtime)
 
 
 _SETTINGS = (
     *("prune", "prune_priors", "cutoff", "enumerate", "min_obs", "min_denom", "max_level"),
-    *("use_fisher", "skip"),
+    *("use_fisher", "skip", "screened"),
 )

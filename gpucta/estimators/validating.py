@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from msgspec import structs
 
+from gpucta.cluster import on_cluster
 from gpucta.data.dataset import Dataset
 from gpucta.data.filters import Condition
 from gpucta.data.frames import as_cells
@@ -81,7 +82,8 @@ class Validating:
         check_repeatable(fitted.result)
         check_training_sample(tree, sample)
         plan = structs.replace(plan, seed=fitted.result.settings.seed)
-        found = validated(fitted.result, tree, sample, plan, self._runtime(), {}).validation
+        with on_cluster(self._runtime(), getattr(self, "cluster", None)) as runtime:
+            found = validated(fitted.result, tree, sample, plan, runtime, {}).validation
         self._keep(structs.replace(found, holdouts=earlier.holdouts) if found and earlier else found or earlier)
         return self
 

@@ -1,0 +1,64 @@
+"""gpucta screen"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from gpucta.cli.data_options import ClassColumn, Columns, Data
+from gpucta.cli.options import Checkpoint, Cluster, Machine, Seed
+from gpucta.cli.output_options import HtmlFile, JsonFile, Outputs
+from gpucta.errors import UserError
+from gpucta.settings import DEFAULT_ITERATIONS, DEFAULT_SEED
+
+
+def screen(
+    data: Data,
+    target: ClassColumn,
+    columns: Columns,
+    machine: Machine,
+    out: Annotated[
+        Path | None, Option("--out", metavar="FILE", help="Write a row for each attribute, as .csv or .parquet.")
+    ] = None,
+    iterations: Annotated[
+        int, Option("--iterations", metavar="N", help="Permutations. With 0 there is no Westfall-Young adjustment.")
+    ] = DEFAULT_ITERATIONS,
+    control: Annotated[
+        Literal["maxt", "holm", "fdr"] | None,
+        Option("--control", help="The adjusted p that picks the survivors. [default: maxt; holm without iterations]"),
+    ] = None,
+    alpha: Annotated[float, Option("--alpha", metavar="P", help="The level that survivors pass.")] = 0.05,
+    memory: Annotated[
+        str | None, Option("--memory", metavar="SIZE", help="Read Parquet within this much memory, such as 2GB.")
+    ] = None,
+    cluster: Cluster = None,
+    checkpoint: Checkpoint = None,
+    seed: Seed = DEFAULT_SEED,
+    json: JsonFile = None,
+    html: HtmlFile = None,
+) -> None:
+    """Test every attribute alone, and control the error over all of them.
+
+    DATA may also be a folder of Parquet files. Parquet is read a block of columns at a time.
+    """
+    from gpucta.data.parquet_table import part_paths
+    from gpucta.report.screening import screening_blocks
+    from gpucta.report.screening_table import screening_table
+    from gpucta.report.table_files import check_table_name, table_writer
+    from gpucta.screening.analysis import open_table, screen_table
+    from gpucta.screening.budget import memory_bytes
+    from gpucta.screening.settings import ScreenSettings
+
+    settings = ScreenSettings(iterations=iterations, seed=seed, alpha=alpha, control=control)
+    budget, outputs = memory_bytes(memory), Outputs(json, html)
+    outputs.check(part_paths(data.path) if data.path else [], [out])
+    check_table_name(out)
+    if out and data.path and out.suffix.lower() == ".parquet" and data.path.resolve() in out.resolve().parents:
+        raise UserError(f"The output {out} would become a part of the table.", "Write it outside that folder.")
+    with machine.runtime(checkpoint, cluster) as runtime:
+        table = open_table(data.source, lambda dataset: columns.selection(dataset, target), budget, runtime)
+        result = screen_table(table, settings, runtime, budget)
+    if out is not None:
+        with table_writer(out) as write:
+            write(screening_table(result))
+    outputs.deliver(result, screening_blocks(result))

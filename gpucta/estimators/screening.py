@@ -1,0 +1,148 @@
+"""`screen`, and what can be done with its result."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from gpucta.cluster import on_cluster
+from gpucta.data.filters import Condition, MissingCode
+from gpucta.data.frames import as_cells
+from gpucta.data.reading import read_dataset
+from gpucta.data.selection import Selection
+from gpucta.data.source import Source
+from gpucta.estimators.parameters import struct_of
+from gpucta.glm.options import listed
+from gpucta.report import html, terminal
+from gpucta.report.json import plain
+from gpucta.report.screening import screening_blocks
+from gpucta.report.screening_table import screening_table
+from gpucta.report.table_files import table_writer
+from gpucta.runtime import Device, Runtime, available_threads
+from gpucta.screening.analysis import open_table, screen_table
+from gpucta.screening.budget import memory_bytes
+from gpucta.screening.result import ScreenResult
+from gpucta.screening.settings import Control, ScreenSettings
+from gpucta.settings import DEFAULT_ITERATIONS, DEFAULT_SEED, Label
+
+File = str | PathLike[str]
+Names = str | Sequence[str]
+
+
+class Screening:
+    """A row for each attribute. `screening["p_maxt"]` is a column, as a NumPy array."""
+
+    def __init__(self, result: ScreenResult) -> None:
+        self.result_ = result
+
+    def __repr__(self) -> str:
+        return f"<Screening: {len(self.survivors):,} of {self.result_.tested:,} attributes survive>"
+
+    def __getitem__(self, column: str) -> Any:
+        return self.table[column].to_numpy()
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """What `gpucta screen --out` writes."""
+        return screening_table(self.result_)
+
+    @property
+    def survivors(self) -> list[str]:
+        """Their names, in the order of the data."""
+        return self.result_.survivors
+
+    @property
+    def dropped(self) -> int:
+        """How many other attributes were tested. Give it to `CTAClassifier` as `screened`."""
+        return self.result_.tested - len(self.survivors)
+
+    def to_pandas(self) -> Any:
+        return self.table.to_pandas()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as `--json` writes it."""
+        return plain(self.result_)
+
+    def summary(self) -> str:
+        """The report that the command line prints."""
+        return terminal.render(screening_blocks(self.result_))
+
+    def report(self, path: File) -> None:
+        """Write the self-contained HTML report."""
+        html.write_html(Path(path), screening_blocks(self.result_))
+
+    def write(self, path: File) -> None:
+        """Write the table as .csv, .tsv, .parquet or .arrow."""
+        with table_writer(Path(path)) as write:
+            write(self.table)
+
+
+def screen(
+    data: Any,
+    target: Any,
+    *,
+    attributes: Names | None = None,
+    ignore: Names = (),
+    categorical: Names | Literal[True] = (),
+    ordered: Names = (),
+    weight: Any = None,
+    missing: Sequence[Label] = (),
+    include: Names = (),
+    exclude: Names = (),
+    iterations: int = DEFAULT_ITERATIONS,
+    control: Control | None = None,
+    alpha: float = 0.05,
+    seed: int = DEFAULT_SEED,
+    memory: str | int | None = None,
+    cluster: Any = None,
+    checkpoint: File | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+) -> Screening:
+    """Test every attribute alone, and control the error over all of them. The options are those of `gpucta screen`.
+
+    `data` is a file, a folder of Parquet files, a `Source` or a table in memory. `target` and `weight` each name a
+    column or give a value for every row; with values, the table is read whole.
+    `cluster` is "local", a scheduler's address or a Dask `Client`.
+    """
+    settings = struct_of(ScreenSettings, iterations=iterations, seed=seed, alpha=alpha, control=control)
+    budget, data = (
+        memory_bytes(memory),
+        Source(data if isinstance(data, str) else Path(data)) if isinstance(data, str | PathLike) else data,
+    )
+    given = [getattr(column, "name", None) for column in (target, weight)]
+    data, target = _with_column(data, target, "y")
+    data, weight = _with_column(data, weight, "weight")
+    selection = Selection(
+        target=target,
+        attributes=None if attributes is None else listed(attributes),
+        # After screen(frame, frame["class"]), the frame's own copy of the class is no attribute.
+        ignore=[
+            *listed(ignore),
+            *(name for name in given if name and name not in (target, weight) and name in data.names),
+        ],
+        categorical=categorical is True or listed(categorical),
+        ordered=listed(ordered),
+        weight=weight,
+        missing=[MissingCode(code) for code in missing],
+        include=[[Condition.parse(text)] for text in listed(include)],
+        exclude=[Condition.parse(text) for text in listed(exclude)],
+    )
+    resumed = None if checkpoint is None else Path(checkpoint)
+    here = Runtime(device, available_threads() if threads is None else threads, checkpoint=resumed)
+    with on_cluster(here, cluster) as runtime:
+        return Screening(
+            screen_table(open_table(data, lambda _: selection, budget, runtime), settings, runtime, budget)
+        )
+
+
+def _with_column(data: Any, column: Any, role: str) -> tuple[Any, Any]:
+    """The data, and the name of a column that may have had to be added to them."""
+    if column is None or isinstance(column, str):
+        return data, column
+    name = getattr(column, "name", None)
+    dataset = read_dataset(data).with_column(name if name and isinstance(name, str) else role, as_cells(column))
+    return dataset, dataset.names[-1]

@@ -1,0 +1,1 @@
+"""Screening: every attribute alone, with the error controlled over all of them."""

@@ -1,0 +1,95 @@
+"""Screening one block of columns, here or on a worker. Its findings owe nothing to how the table was divided."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpucta.cta.problem import Above, Problem
+from gpucta.data.sample import Sample
+from gpucta.oda.two_class import Plan, Tester
+from gpucta.runtime import Device, Runtime, worker_runtime
+from gpucta.screening import two_classes
+from gpucta.screening.draws import Round
+from gpucta.screening.result import Part, Reach, blank_figures
+from gpucta.screening.settings import ScreenSettings
+from gpucta.screening.tables import Block
+from gpucta.settings import Settings
+from gpucta_kernels.arrays import Flags, Ints, Words
+from gpucta_kernels.cpu.orders import sort_orders
+from gpucta_kernels.joint.decks import Attributes, pack_of
+from gpucta_kernels.two_class.criterion import EITHER_WAY
+
+
+@dataclass
+class Screener:
+    """It remembers the tests of one block for the next."""
+
+    settings: ScreenSettings
+    rounds: tuple[Round, ...]
+    runtime: Runtime
+    _tester: Tester | None = None
+
+    def screen(self, block: Block) -> Part:
+        remarks: list[str] = []
+        sample = block.load(remarks.append)
+        rules, figures, reaches = [], blank_figures(0), []
+        if sample.attributes:
+            problem = Problem(sample, self._guarded, Above())
+            orders, lengths = sort_orders(sample.x, sample.y & 1, self.runtime.threads)
+            if len(sample.classes) == 2:
+                found = two_classes.examine(
+                    problem, orders, lengths, self.rounds, self._tester_for(problem), self.runtime
+                )
+            else:
+                from gpucta.screening import several_classes
+
+                found = several_classes.examine(sample, self._guarded, self.rounds, self.runtime)
+            rules, figures = found
+            if self.settings.iterations and (ruled := figures["p"] >= 0).any():
+                reaches = self._reaches(problem, _attributes(sample, orders, lengths, ruled))
+        return Part(
+            columns=block.columns,
+            attributes=sample.attributes,
+            rules=rules,
+            figures=figures,
+            reaches=reaches,
+            remarks=remarks,
+            device=self.runtime.device_used,
+        )
+
+    @cached_property
+    def _guarded(self) -> Settings:
+        return Settings(seed=self.settings.seed, guarded=True)
+
+    def _tester_for(self, problem: Problem) -> Tester:
+        if self._tester is None:
+            weighted = problem.weights is not None
+            plan = Plan(self.settings.seed, self.rounds[0].draws, None, True, EITHER_WAY, weighted, weighted)
+            self._tester = Tester(plan, problem.weights, self.runtime)
+        return self._tester
+
+    def _reaches(self, problem: Problem, attributes: Attributes) -> list[Reach]:
+        """With weights, one where they move with the class and one where they stay."""
+        from gpucta.screening.calibration import curves_for
+        from gpucta.screening.westfall_young import Permutations, reach
+
+        sample, reaches = problem.sample, []
+        for weights_move in (True,) if sample.weights is None else (True, False):
+            pack = pack_of(sample.y, len(sample.classes), sample.weights, weights_move)
+            permutations = Permutations(pack, attributes, np.uint64(self.settings.seed))
+            curves = curves_for(permutations, self._tester_for(problem), self.runtime)
+            reaches.append(reach(permutations, curves, self.settings.iterations, self.runtime))
+        return reaches
+
+
+def screen_on_worker(settings: ScreenSettings, rounds: tuple[Round, ...], device: Device, block: Block) -> Part:
+    return Screener(settings, rounds, worker_runtime(device)).screen(block)
+
+
+def _attributes(sample: Sample, orders: Words, lengths: Ints, ruled: Flags) -> Attributes:
+    for j in np.flatnonzero(lengths < len(sample)).tolist():
+        orders[j, lengths[j] : -1] = np.flatnonzero(np.isnan(sample.x[j])) << 2
+    # Two categories are mapped in the same ways as two ordered values, which have an exact p.
+    categorical = np.array([each.categorical and len(each.levels or ()) > 2 for each in sample.attributes])
+    return (orders, lengths, categorical) if ruled.all() else (orders[ruled], lengths[ruled], categorical[ruled])

@@ -1,0 +1,65 @@
+"""How wide a block may be: by the memory that is allowed, and by how long one should take."""
+
+import math
+import re
+from itertools import pairwise
+
+from gpucta.errors import UserError
+from gpucta.screening.settings import ScreenSettings
+from gpucta.screening.tables import Table
+from gpucta_kernels.joint.decks import relative_cost
+
+_UNITS = {"k": 1, "m": 2, "g": 3, "t": 4}
+_PROGRAM_BYTES = 300e6  # Python and its libraries, with kernels being compiled.
+_DEFAULT_BYTES = 2e9
+# Measured. A cell is read, copied as a float, sorted and laid out for its test. A row has its class and its filters,
+# and in each thread a place in a deck of permutations and in the scratch of a fit.
+_CELL_BYTES, _ROW_BYTES, _THREAD_ROW_BYTES, _WEIGHTED_ROW_BYTES = 56, 120, 80, 200
+_COLUMN_BYTES = 3000
+_DRAW_BYTES = 120
+
+_BLOCK_CELLS, _BLOCK_STEPS = 4e6, 4e10  # About a second's work.
+_WIDEST = 4096
+_NARROWEST = 64  # Each block deals the permutations anew, and fewer columns would not repay that.
+_BLOCKS_PER_WORKER = 4
+
+
+def memory_bytes(memory: str | float | None) -> float | None:
+    """From bytes, or from text such as 500MB or 2GiB."""
+    if isinstance(memory, str) and (parts := re.fullmatch(r"(\d*\.?\d+) *([kmgt])(i?)b?", memory.strip().lower())):
+        memory = float(parts[1]) * (1024 if parts[3] else 1000) ** _UNITS[parts[2]]
+    if isinstance(memory, str) or not (memory is None or memory > 0):
+        raise UserError(f"{memory!r} is not an amount of memory.", "Write one such as 500MB or 8GB.")
+    return memory
+
+
+def working_bytes(memory: float | None) -> float:
+    """What is left for data. A budget too small to hold the program itself is taken to be for the data alone."""
+    return _DEFAULT_BYTES if memory is None else max(memory - _PROGRAM_BYTES, min(memory, _PROGRAM_BYTES) / 2)
+
+
+def block_ranges(
+    table: Table, first: int, settings: ScreenSettings, memory: float | None, threads: int = 1, workers: int = 1
+) -> list[tuple[int, int]]:
+    """Ranges of about equal width, for the columns from `first` on."""
+    cost, left = relative_cost(len(table.head.classes), table.head.weights is not None), table.columns - first
+    cells = min(_BLOCK_CELLS, _BLOCK_STEPS / cost / max(settings.iterations, 1000))
+    narrowest = _NARROWEST if len(table.head.classes) == 2 else _NARROWEST // 8
+    width = min(max(cells / table.rows, narrowest), _WIDEST)
+    if workers > 1:
+        shared = left / workers
+        width = min(width, shared, max(shared / _BLOCKS_PER_WORKER, narrowest))
+    count = math.ceil(left / max(int(min(width, _affordable(table, settings, memory, threads))), 1))
+    count = min(count + -count % workers, left)
+    return list(pairwise(first + left * block // count for block in range(count + 1))) if left else []
+
+
+def _affordable(table: Table, settings: ScreenSettings, memory: float | None, threads: int) -> float:
+    in_thread = _THREAD_ROW_BYTES + _WEIGHTED_ROW_BYTES * (table.head.weights is not None)
+    fixed = table.held + table.rows * (_ROW_BYTES + threads * in_thread) + _DRAW_BYTES * settings.iterations
+    column = table.rows * _CELL_BYTES + _COLUMN_BYTES
+    if memory is not None and fixed + column > working_bytes(memory):
+        least = 2 * (fixed + column) if 2 * (fixed + column) < _PROGRAM_BYTES else fixed + column + _PROGRAM_BYTES
+        cure = f"Allow at least {math.ceil(least / 1e6)}MB{', or use fewer threads' * (threads > 1)}."
+        raise UserError(f"{memory / 1e6:,.3g} MB is too little memory for even one column of this table.", cure)
+    return (working_bytes(memory) - fixed) / column

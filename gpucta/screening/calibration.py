@@ -1,0 +1,107 @@
+"""Comparing attributes fairly: each statistic becomes the normal deviate of its own null distribution.
+
+Ties, missing values and categories change what ESS an attribute reaches by chance. On one raw scale, the noisiest
+attributes would set the bar for all. A curve owes nothing to which row has which class, so an error in one can
+cost some power, but never the level of the test.
+"""
+
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from gpucta.oda.two_class import Questions, Tester
+from gpucta.runtime import Runtime
+from gpucta.screening.westfall_young import Permutations
+from gpucta_kernels.arrays import Array, Floats, Ints, Words
+from gpucta_kernels.cpu.joint_scores import CURVE_FIELDS, KNOTS, SLOPES, START, STEP, outlines
+from gpucta_kernels.cpu.trials import fingerprints
+from gpucta_kernels.joint.decks import Attributes, Pack
+from gpucta_kernels.two_class.trials import THRESHOLD
+
+PILOT_DRAWS = 4096
+_PILOT = range(1 << 30, (1 << 30) + PILOT_DRAWS)  # Past any permutation that is counted.
+_PILOT_ATTRIBUTES = 128  # At a time.
+_TOP, _SHOULDER = slice(PILOT_DRAWS // 20), slice(PILOT_DRAWS // 20, PILOT_DRAWS * 3 // 10)
+_KNOT_SPREADS = 1.6  # The last knot then has a p near 1e-9.
+_LEAST_RISE = 1e-3
+
+
+def curves_for(permutations: Permutations, tester: Tester, runtime: Runtime) -> Floats:
+    """From exact p where there is one, and else from a pilot run of other permutations."""
+    pack, (orders, lengths, categorical) = permutations.pack, permutations.attributes
+    exact = ~categorical & (pack.classes == 2 and not pack.weighted)
+    curves = np.empty((len(lengths), CURVE_FIELDS))
+    if exact.any():
+        chosen = slice(None) if exact.all() else exact
+        curves[exact] = _exact_curves(orders[chosen], lengths[chosen], pack.ones / len(pack.moving), tester)
+    if len(others := np.flatnonzero(~exact)):
+        curves[others] = _sampled_curves(permutations, others, runtime)
+    return curves
+
+
+def _exact_curves(orders: Words, lengths: Ints, share: float, tester: Tester) -> Floats:
+    firsts, which = _distinct_patterns(orders, lengths, np.zeros(len(lengths)))
+    patterns, facts = outlines(orders[firsts], lengths[firsts], share)
+    rows, ones, cuts, spread, furthest = facts.T
+    zeros, step = rows - ones, np.minimum(_KNOT_SPREADS * spread, furthest / KNOTS)
+    specs = np.column_stack([np.arange(len(rows)) * patterns.shape[1], rows, ones, cuts + 1, ones, zeros, step])
+    deviates = np.zeros((len(rows), KNOTS + 1))
+    for knot in range(1, KNOTS + 1):
+        # With few cuts, p falls in stairs a count wide. Half a count back, a straight line runs through their corners.
+        specs[:, THRESHOLD] = zeros * ones + rows * np.maximum(knot * step - 0.5 / cuts, 1e-6)
+        deviates[:, knot] = _deviates(tester.complete(Questions(patterns.ravel(), specs, np.zeros(len(rows), bool))).p)
+    rises = np.maximum(np.diff(deviates), _LEAST_RISE)
+    step *= np.sqrt(rows / (zeros * ones))
+    slopes = np.column_stack([rises, rises.mean(axis=1)]) / step[:, None]
+    return np.column_stack([step, np.zeros(len(step)), slopes])[which]
+
+
+def _sampled_curves(permutations: Permutations, chosen: Ints, runtime: Runtime) -> Floats:
+    pack, (orders, lengths, categorical) = permutations.pack, permutations.attributes
+    which = np.arange(len(chosen))
+    if _rows_are_alike(pack):
+        firsts, which = _distinct_patterns(orders[chosen], lengths[chosen], categorical[chosen])
+        chosen = chosen[firsts]
+    curves = []
+    for some in np.split(chosen, range(_PILOT_ATTRIBUTES, len(chosen), _PILOT_ATTRIBUTES)):
+        attributes: Attributes = orders[some], lengths[some], categorical[some]
+        if _rows_are_alike(pack):  # Rows in their plain order give the same pattern of ties the same curve.
+            attributes[0][:] = attributes[0] & 1 | np.arange(orders.shape[1], dtype=np.uint32) << 2
+        pilot = Permutations(pack, attributes, permutations.key).each(_PILOT, lambda found, _: found, runtime)
+        curves += map(_line, np.sort(np.concatenate([found for _, found in pilot], axis=1)))
+    return np.array(curves)[which]
+
+
+def _rows_are_alike(pack: Pack) -> bool:
+    """Whether no row keeps a weight of its own, so that only an attribute's ties shape its null distribution."""
+    return bool(pack.staying.min() == pack.staying.max())
+
+
+def _distinct_patterns(orders: Words, lengths: Ints, kinds: Array) -> tuple[Ints, Ints]:
+    """An attribute with each pattern of ties, and which of those each attribute is like."""
+    specs = np.column_stack([np.arange(len(lengths)) * orders.shape[1], lengths, kinds, np.zeros((len(lengths), 4))])
+    return np.unique(fingerprints(orders.ravel(), specs, False, 0), return_index=True, return_inverse=True)[1:]
+
+
+def _line(ascending: Array) -> Floats:
+    """A straight curve through the mean of the top twentieth of a pilot, and of the quarter below that."""
+    values = ascending[::-1][: _SHOULDER.stop]
+    deviates = _pilot_deviates()[PILOT_DRAWS - 1 - np.searchsorted(ascending, values)]
+    (high, top), (low, shoulder) = (
+        (values[part].mean(dtype=float), deviates[part].mean()) for part in (_TOP, _SHOULDER)
+    )
+    slope = (top - shoulder) / (high - low) if values[0] > values[-1] else max(top, _LEAST_RISE) / (high or 1.0)
+    curve = np.empty(CURVE_FIELDS)
+    curve[STEP], curve[START], curve[SLOPES:] = 0.0, top - slope * high, slope
+    return curve
+
+
+@cache
+def _pilot_deviates() -> Floats:
+    return _deviates(np.arange(1, PILOT_DRAWS + 1) / PILOT_DRAWS)
+
+
+def _deviates(p: Floats) -> Floats:
+    """Two-sided."""
+    return -np.array(list(map(NormalDist().inv_cdf, (np.maximum(p, 1e-300) / 2).tolist())))

@@ -1,0 +1,69 @@
+"""Finished blocks on disk, so that a killed screening can resume, with any threads, workers or memory."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from gpucta import __version__
+from gpucta.errors import UserError
+from gpucta.files import make_checkpoint_folder, replacing
+from gpucta.screening.result import Part
+from gpucta.screening.settings import ScreenSettings
+
+
+class _Terms(msgspec.Struct):
+    version: str
+    settings: ScreenSettings
+    data: str
+
+
+class Checkpoint:
+    """Each block's file is named for its first column."""
+
+    def __init__(self, folder: Path, data: str, settings: ScreenSettings) -> None:
+        make_checkpoint_folder(folder)
+        self._folder, terms, path = folder, _Terms(__version__, settings, data), folder / "screening.terms"
+        if not path.exists() and not self._path(0).exists():
+            _write(path, terms)
+        kept = _read(path, _Terms)
+        reasons = {
+            f"gpucta {kept.version}": kept.version != terms.version,
+            "other data, rows or columns": kept.data != terms.data,
+            "other settings": kept.settings != terms.settings,
+        }
+        if differing := [reason for reason, holds in reasons.items() if holds]:
+            problem = f"This checkpoint was made with {' and '.join(differing)}."
+            raise UserError(problem, "Name another folder, or delete this one.", file=folder)
+
+    def parts(self) -> Iterator[Part]:
+        first = 0
+        while (path := self._path(first)).exists():
+            yield (part := _read(path, Part))
+            first += part.columns
+
+    def keep(self, first: int, part: Part) -> None:
+        _write(self._path(first), part)
+
+    def _path(self, first: int) -> Path:
+        return self._folder / f"screening-{first:09}.block"
+
+
+def _write(path: Path, value: Any) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(msgspec.msgpack.encode(value, enc_hook=_array_bytes))
+
+
+def _read(path: Path, kind: type) -> Any:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind, dec_hook=lambda _, data: np.load(io.BytesIO(data)))
+    except (OSError, EOFError, msgspec.DecodeError) as error:
+        raise UserError("This checkpoint is damaged.", "Delete its folder, and run again.", file=path) from error
+
+
+def _array_bytes(array: np.ndarray) -> bytes:
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()

@@ -1,0 +1,91 @@
+"""What a screening returns, and what each of its blocks does. Figures are columns, since attributes are many."""
+
+import numpy as np
+from msgspec import Struct
+
+from gpucta.data.sample import Variable
+from gpucta.oda.result import Rule
+from gpucta.screening.settings import ScreenSettings
+from gpucta_kernels.arrays import Array, Flags, Floats, Ints
+
+# A figure that is undefined, as all are for an attribute without a rule, is NaN. `source` indexes two_class.SOURCES.
+FIGURES = np.dtype(
+    [(name, float) for name in ("ess", "esp", "wess", "loo_ess", "loo_wess", "p")]
+    + [("n", np.int64), ("source", np.int8), ("draws", np.int64)]
+)
+
+
+def blank_figures(count: int) -> Array:
+    figures = np.zeros(count, FIGURES)
+    figures[["ess", "esp", "wess", "loo_ess", "loo_wess", "p"]] = np.nan
+    return figures
+
+
+class Reach(Struct, frozen=True):
+    """What one way of permuting shows of some attributes: see `westfall_young`."""
+
+    scores: np.ndarray  # Observed, for each attribute that has a rule.
+    spans: np.ndarray
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """The findings on a block of columns. Some of them may have proved to be no attributes."""
+
+    columns: int
+    attributes: tuple[Variable, ...]
+    rules: list[Rule | None]
+    figures: np.ndarray
+    reaches: list[Reach]
+    remarks: list[str]
+    device: str
+
+
+class ScreenResult(Struct, frozen=True, kw_only=True):
+    """Each list and array follows `attributes`."""
+
+    settings: ScreenSettings
+    target: Variable
+    counts: tuple[int, ...]  # The rows of each class.
+    weight_name: str | None
+    attributes: tuple[Variable, ...]
+    rules: list[Rule | None]
+    figures: Array
+    adjusted: dict[str, Floats]  # By the name of each control.
+    device: str
+    seconds: float
+
+    @property
+    def tested(self) -> int:
+        """The attributes that have a p, and that the adjustments allow for."""
+        return int(np.count_nonzero(self.figures["p"] >= 0))
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        return ("maxt", "holm", "fdr") if self.settings.iterations else ("holm", "fdr")
+
+    @property
+    def merit(self) -> str:
+        """The figure that the rules maximise."""
+        return "wess" if self.weight_name else "ess"
+
+    @property
+    def survivors(self) -> list[str]:
+        return [self.attributes[at].name for at in np.flatnonzero(self.survives).tolist()]
+
+    @property
+    def survives(self) -> Flags:
+        return self.passes(self.settings.deciding)
+
+    def passes(self, control: str) -> Flags:
+        return self.adjusted[control] <= self.settings.alpha
+
+    @property
+    def stable(self) -> Flags:
+        """Whether leaving one out keeps the ESS, or the WESS."""
+        return np.abs(self.figures[self.merit] - self.figures[f"loo_{self.merit}"]) <= 1e-8
+
+    @property
+    def ranking(self) -> Ints:
+        """The tested attributes, best first."""
+        merits = self.figures[self.merit]
+        return np.lexsort((-merits, self.figures["p"], self.adjusted[self.settings.deciding]))[: self.tested]

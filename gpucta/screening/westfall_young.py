@@ -1,0 +1,114 @@
+"""The Westfall–Young step-down, worked out a block of attributes at a time.
+
+A permutation counts against an attribute if it lifts that attribute, or a weaker one, to the attribute's observed
+score. So each attribute covers the span from its observed score up to its permuted one, and a permutation counts
+against every observed score inside the union of its spans:
+
+    observed scores    a  b   c          d               e
+    one permutation    a━━━━━━━━━┫       d━━━┫
+                          b━━━━━━━━━━┫                        counts against a, b, c and d
+
+Unions can be taken in any order, and hold about one span for each permutation. So a block needs nothing from the
+others, and the table is read once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from gpucta.runtime import Device, Runtime, worker_runtime
+from gpucta.screening.result import Reach
+from gpucta_kernels.arrays import Array, Floats, Ints, Word
+from gpucta_kernels.cpu import joint
+from gpucta_kernels.cpu.joint_scores import SCORE_BITS, observed_scores, reached_spans
+from gpucta_kernels.cpu.threads import spread
+from gpucta_kernels.joint.decks import Attributes, Pack
+
+Result = TypeVar("Result")
+
+_WALK_STEPS = 0.2  # A row of an attribute under one permutation, in the steps by which Runtime measures work.
+_DEALING = 10  # Dealing a permutation costs as much as sweeping this many attributes.
+_PIECE_STEPS = 2e8
+_LONG_STEPS = 5e9
+_PIECE_CELLS, _CARD_CELLS = 1 << 18, 1 << 22
+
+
+@dataclass(frozen=True)
+class Permutations:
+    """The stream of permutations under `key`, as some attributes see it."""
+
+    pack: Pack
+    attributes: Attributes
+    key: Word
+
+    @property
+    def steps(self) -> float:
+        """The work of one permutation."""
+        return _WALK_STEPS * len(self.pack.moving) * (len(self.attributes[1]) + _DEALING) * self.pack.cost
+
+    def each(self, draws: range, use: Callable[[Array, int], Result], runtime: Runtime) -> Iterator[tuple[int, Result]]:
+        """`use(statistics, first permutation)` for each piece of a range, in order, and the size of the piece."""
+        count = len(self.attributes[1])
+        if runtime.choose_gpu(self.steps * len(draws)):
+            from gpucta_kernels.cuda.joint import statistics
+
+            size, threads = 1 << max(_CARD_CELLS // count, 1).bit_length() - 1, 1
+        else:
+            statistics, threads = joint.statistics, runtime.threads
+            wanted = min(_PIECE_STEPS / self.steps, _PIECE_CELLS / count, len(draws) / threads)
+            size = max(int(wanted / joint.LANES), 1) * joint.LANES
+
+        def work(first: int) -> tuple[int, Result]:
+            stop = min(first + size, draws.stop)
+            return stop - first, use(statistics(self.pack, self.attributes, self.key, first, stop), first)
+
+        return spread(work, draws[::size], threads)
+
+
+def reach(permutations: Permutations, curves: Floats, iterations: int, runtime: Runtime) -> Reach:
+    scores = observed_scores(joint.observed_statistics(permutations.pack, permutations.attributes), curves)
+    draws, steps = range(iterations), permutations.steps * iterations
+    if runtime.executor is not None and steps > _LONG_STEPS:
+        work = partial(_on_worker, permutations, curves, scores, runtime.device)
+        pieces = runtime.executor.map(work, runtime.shares(draws))
+    else:
+        pieces = _spans(permutations, curves, scores, draws, runtime)
+    found = []
+    with runtime.progress.task_if(steps > _LONG_STEPS * runtime.threads, "Joint permutations", iterations) as advance:
+        for done, spans in pieces:
+            found.append(spans)
+            advance(done)
+    return Reach(scores, union(found))
+
+
+def union(parts: Sequence[Ints]) -> Ints:
+    """Disjoint spans, ascending. A span's two ends need not be sorted together: only how many are open matters."""
+    starts, ends = np.sort(np.concatenate(parts, axis=1))
+    apart = starts[1:] > ends[:-1]
+    return np.stack([np.append(starts[:1], starts[1:][apart]), np.append(ends[:-1][apart], ends[-1:])])
+
+
+def step_down(scores: Array, spans: Ints, iterations: int) -> Floats:
+    """The adjusted p of each observed score, from the union of all spans."""
+    starts, ends = np.sort(spans & (1 << SCORE_BITS) - 1)
+    hits = np.searchsorted(starts, scores, "right") - np.searchsorted(ends, scores, "left")
+    strongest_first = np.argsort(-scores)
+    hits[strongest_first] = np.maximum.accumulate(hits[strongest_first])
+    return (hits + 1) / (iterations + 1)
+
+
+def _spans(
+    permutations: Permutations, curves: Floats, scores: Array, draws: range, runtime: Runtime
+) -> Iterator[tuple[int, Ints]]:
+    return permutations.each(draws, lambda statistics, first: reached_spans(statistics, curves, scores, first), runtime)
+
+
+def _on_worker(
+    permutations: Permutations, curves: Floats, scores: Array, device: Device, draws: range
+) -> tuple[int, Ints]:
+    return len(draws), union(
+        [spans for _, spans in _spans(permutations, curves, scores, draws, worker_runtime(device))]
+    )

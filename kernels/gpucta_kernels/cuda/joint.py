@@ -1,0 +1,127 @@
+"""Joint permutations on a GPU: one thread for each attribute and permutation.
+
+Neighbouring threads take the same attribute, so they read its order as one broadcast and a row of the deck as one line.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import float32, uint32, uint64
+
+from gpucta_kernels.arrays import Array, Flags, Ints, Word, Words
+from gpucta_kernels.compiling import inlined
+from gpucta_kernels.cuda.device import cuda, cuda_kernel, free_bytes, launch, threads_within, to_device, to_host, zeros
+from gpucta_kernels.joint import several
+from gpucta_kernels.joint.decks import Attributes, Pack, drawn_class, shuffle_in
+from gpucta_kernels.joint.two_class import added, at_cut, counted, standardised
+from gpucta_kernels.oda_dealing import Hand
+from gpucta_kernels.oda_graph import Graph
+from gpucta_kernels.oda_permutations import Sweep
+from gpucta_kernels.orders import is_fresh, row_of
+from gpucta_kernels.streams import seeded
+
+# Steps in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.
+_STEPS = 1e11
+_STRIDE = 8
+
+
+def statistics(pack: Pack, attributes: Attributes, key: Word, first: int, stop: int) -> Array:
+    """As on the CPU, with the same values. A deck has 2**shift lanes, which spares threads a division."""
+    rows, count = len(pack.moving), len(attributes[1])
+    room = min(free_bytes() / 4 / pack.moving.nbytes, _STEPS / (rows * count * pack.cost))
+    shift = min(max(int(room).bit_length() - 1, 5), (stop - first - 1).bit_length())
+    lanes, found = 1 << shift, np.empty((count, stop - first), float32)
+    deck, totals = zeros((rows, lanes), pack.moving.dtype), zeros((3, lanes), pack.whole)
+    cards, batch = (to_device(pack.moving), to_device(pack.staying)), zeros((count, lanes), float32)
+    common = *map(to_device, attributes), deck, shift, batch
+    if pack.classes > 2:
+        threads = threads_within(count * lanes, several.lane_bytes(pack.classes))
+        graph, *scratch = several.scratch_for(pack.classes, threads, zeros)
+        graph = graph._replace(steps=to_device(graph.steps), ends=to_device(graph.ends))
+    for begin in range(first, stop, lanes):
+        launch(deal, lanes, *cards, pack.ones, key, begin, deck, totals)
+        if pack.classes > 2:
+            launch(sweep_several, threads, *common, graph, *scratch)
+        else:
+            launch(sweep_weighted if pack.weighted else sweep_unweighted, count * lanes, *common, totals)
+        found[:, begin - first :][:, :lanes] = to_host(batch)[:, : stop - begin]
+    return found
+
+
+@cuda_kernel
+def deal(moving: Array, staying: Array, ones: int, key: Word, first: int, deck: Array, totals: Array) -> None:
+    rows, whole = len(deck), totals.dtype.type
+    for lane in range(cuda.grid(1), deck.shape[1], cuda.gridsize(1)):
+        state, ones_left, sums = seeded(key, first + lane), uint32(ones), (whole(0), whole(0), whole(0))
+        for row in range(0 if ones else rows):
+            state = shuffle_in(state, moving[row], deck, row, lane)
+        for row in range(rows):
+            if ones:
+                state, ones_left, deck[row, lane] = drawn_class(state, ones_left, rows - row)
+            deck[row, lane] |= staying[row]
+            sums = counted(sums, deck[row, lane], 1, whole)
+        totals[0, lane], totals[1, lane], totals[2, lane] = sums
+
+
+@cuda_kernel
+def sweep_unweighted(
+    orders: Words, lengths: Ints, categorical: Flags, deck: Array, shift: int, found: Array, totals: Array
+) -> None:
+    for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
+        j, lane = task >> shift, task & ((1 << shift) - 1)
+        found[j, lane] = _two_classes(orders[j], lengths[j], categorical[j], deck, uint64(lane), totals, False)
+
+
+@cuda_kernel
+def sweep_weighted(
+    orders: Words, lengths: Ints, categorical: Flags, deck: Array, shift: int, found: Array, totals: Array
+) -> None:
+    for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
+        j, lane = task >> shift, task & ((1 << shift) - 1)
+        found[j, lane] = _two_classes(orders[j], lengths[j], categorical[j], deck, uint64(lane), totals, True)
+
+
+@inlined
+def _two_classes(
+    order: Words, length: int, categorical: bool, deck: Array, lane: Word, totals: Array, weighted: bool
+) -> float32:
+    whole, cards = totals.dtype.type, deck[:, lane]
+    present = totals[0, lane], totals[1, lane], totals[2, lane]
+    for position in range(uint64(length), uint64(len(deck))):
+        present = counted(present, cards[row_of(order[position])], -1, whole)
+    sums, scales = (whole(0), whole(0)), (present[1], whole(-present[2]))
+    # Unrolled, a thread has several loads under way at once.
+    strides = 0 if categorical else length // _STRIDE
+    for stride in range(strides):
+        for i in range(_STRIDE):
+            sums = _step(sums, order[uint64(stride * _STRIDE + i)], cards, scales, False, weighted, whole)
+    for position in range(uint64(strides * _STRIDE), uint64(length)):
+        sums = _step(sums, order[position], cards, scales, categorical, weighted, whole)
+    return standardised(at_cut(sums[0], sums[1], categorical, whole)[1], length, present)
+
+
+@inlined
+def _step(sums: Any, entry: Word, cards: Array, scales: Any, categorical: bool, weighted: bool, whole: Any) -> Any:
+    card = cards[row_of(entry)]
+    total, peak = at_cut(sums[0], sums[1], categorical, whole) if is_fresh(entry) else sums
+    return added(total, card, scales[0], scales[1], weighted, whole), peak
+
+
+@cuda_kernel
+def sweep_several(
+    orders: Words,
+    lengths: Ints,
+    categorical: Flags,
+    deck: Array,
+    shift: int,
+    found: Array,
+    graph: Graph,
+    hand: Hand,
+    sweep: Sweep,
+) -> None:
+    own = uint64(cuda.grid(1))
+    for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
+        j, lane = task >> shift, task & ((1 << shift) - 1)
+        order = orders[j, : lengths[j]]
+        several.sweep_attribute(graph, order, categorical[j], deck[:, lane:], hand, sweep, own, own + uint64(1))
+        found[j, lane] = several.standardised(hand, sweep, own)
