@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, ShuffleSplit, cross_val_predict
+from sklearn.utils.estimator_checks import check_estimator
+
+import gpucta
+from gpucta import CARTClassifier, CARTRegressor, CHAIDClassifier, CHAIDRegressor, UserError
+from gpucta.data.folds import make_folds
+from gpucta.data.selection import sample_from_arrays
+from gpucta.tree.settings import default_settings
+
+ESTIMATORS = [CARTClassifier, CARTRegressor, CHAIDClassifier, CHAIDRegressor]
+
+
+@pytest.fixture(scope="module")
+def table():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"age": random.integers(20, 90, 300).astype(float), "ward": random.choice(list("abc"), 300)})
+    y = pd.Series(np.where(X.age + 20 * (X.ward == "b") + random.normal(0, 8, 300) > 70, "yes", "no"), name="died")
+    X.loc[::9, "age"] = np.nan
+    return X, y
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_scikit_learn_accepts_it(estimator):
+    assert len(check_estimator(estimator(), on_skip=None)) > 50
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_defaults_are_those_of_the_command(estimator, table):
+    result = estimator().fit(table[0], table[1] == "yes").result_
+    assert result.settings == default_settings(result.tree.method)
+
+
+def test_priors_costs_and_numpy_parameters(table):
+    model = CARTClassifier(priors={"yes": 1, "no": 1}, costs={("yes", "no"): 1000}, cv=0).fit(*table)
+    assert (model.predict(table[0])[table[1] == "yes"] == "yes").all()
+    assert (
+        GridSearchCV(CHAIDClassifier(cv=0), {"max_depth": np.arange(2)}, cv=2).fit(*table).best_params_["max_depth"]
+        == 1
+    )
+    with pytest.raises(UserError, match="min_leaf"):
+        CARTClassifier(min_leaf=0.5).fit(*table)
+
+
+def test_folds_can_be_fixed_if_they_hold_out_each_row_once(table):
+    assert CARTClassifier(cv=PredefinedSplit(np.arange(300) % 3)).fit(*table).result_.sequence.folds == 3
+    with pytest.raises(UserError, match="exactly once"):
+        CARTClassifier(cv=ShuffleSplit(random_state=0)).fit(*table)
+
+
+def test_whole_weights_count_rows_but_no_fold_sees_a_copy_of_its_own():
+    random = np.random.default_rng(0)
+    X, y, weights = random.normal(size=(150, 4)), random.normal(size=150), np.full(150, 20)
+    models = {choice: CARTRegressor(frequencies=choice).fit(X, y, weights) for choice in ("auto", True, False)}
+    assert [model.tree_.nodes[0].n for model in models.values()] == [3000, 3000, 150]
+    assert len(models["auto"].tree_.nodes) == 1 < len(models[True].tree_.nodes)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(300) % 3, np.arange(300) % 3 / 2])
+def test_a_saved_model_can_be_edited_and_saved_again(table, weights, tmp_path):
+    X, y = table
+    CARTClassifier().fit(X, y, weights).save(tmp_path / "tree.json")
+    editor = gpucta.load(tmp_path / "tree.json").edit(X, y, weights)
+    assert "age" in editor.candidates_table(1)
+    editor.split(1, "age", 65)
+    editor.save(tmp_path / "edited.json")
+    new = {"age": [65, 66], "ward": ["a", "a"]}
+    assert list(gpucta.load(tmp_path / "edited.json").predict(new)) == list(editor.predict(new)) == ["no", "yes"]
+    assert "[2] age <= 65" in repr(editor)
+
+
+def test_a_tree_can_start_from_its_root(table):
+    editor = gpucta.edit(*table, method="chaid", max_depth=1)
+    editor.grow()
+    assert editor.tree.nodes == CHAIDClassifier(max_depth=1).fit(*table).tree_.nodes
+
+
+def test_a_comparison_holds_out_the_same_rows_from_each_method(table):
+    X, y = table
+    compared = gpucta.compare(X, y, folds=3, settings={"chaid": {"max_depth": 1}})
+    folds, scores = make_folds(sample_from_arrays(X, y), 3, 0), {}
+    models = {"cta": gpucta.CTAClassifier(), "cart": CARTClassifier(priors="equal")}
+    for name, model in (models | {"chaid": CHAIDClassifier(priors="equal", max_depth=1)}).items():
+        predicted = cross_val_predict(model, X, y, cv=PredefinedSplit(folds))
+        scores[name] = 100 * balanced_accuracy_score(y, predicted, adjusted=True)
+    assert compared.scores == pytest.approx(scores)
+    assert list(gpucta.compare(X[["ward"]], X.age.fillna(50), folds=2).scores) == ["cart", "chaid"]
