@@ -13,7 +13,7 @@ from gpucta.glm.factors import Factor, Line
 from gpucta.glm.naming import find_levels
 from gpucta.glm.options import MAX_LEVELS
 from gpucta.settings import Label
-from gpucta_kernels.arrays import Floats
+from gpucta_kernels.arrays import Array, Floats
 
 MOST_UNBINNED = 10  # A number with no more values than this has a level for each.
 
@@ -40,7 +40,7 @@ def make_factor(variable: Variable, x: Floats, counts: Floats, wishes: Wishes, m
         return _of_values(variable, values, wishes)
     if wishes.levels or wishes.merge:
         raise UserError(f"{variable.name} is a number, whose bins are not reordered or merged.", "Give its edges.")
-    weights = np.bincount(places, counts) + 1e-9  # A bin of empty cells still needs a typical value.
+    weights: Array = np.bincount(places, counts) + 1e-9  # A bin of empty cells still needs a typical value.
     if wishes.edges is None and len(values) <= most_unbinned:
         edges, labels = (values[1:] + values[:-1]) / 2, [str(tidy(value)) for value in values.tolist()]
     else:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gpucta.glm.factors import Points
-from gpucta_kernels.arrays import Floats, Ints
+from gpucta_kernels.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Cells:
         y, n = self._sums(self.points.places(chosen), math.prod(shape))
         return y.reshape(-1, *shape), n.reshape(shape)
 
-    def _sums(self, keys: Ints, size: int) -> tuple[Floats, Floats]:
+    def _sums(self, keys: Ints, size: int) -> tuple[Array, Array]:
         return np.array([np.bincount(keys, row, size) for row in self.y], float), np.bincount(keys, self.n, size)
 
     def _keys(self, chosen: Sequence[int], by_value: bool) -> tuple[Ints, int]:

@@ -73,8 +73,8 @@ def _listed_models(board: Board, space: Space, options: Options) -> list[Model] 
         sizes = map(board.fitter.parameters, models)
         cost = sum(effort(board, model) for model, size in zip(models, sizes, strict=True) if size <= MAX_PARAMETERS)
         return models if len(models) == 1 or 0 < cost <= AFFORDABLE else None
-    if models := space.models(MOST_MODELS):
-        return models
+    if every := space.models(MOST_MODELS):
+        return every
     problem = f"There are more than {MOST_MODELS:,} models, which is too many to try."
     raise UserError(problem, "Search stepwise, lower the largest order, or force or bar some terms.")
 

@@ -80,8 +80,8 @@ class Design:
         plan, points, cells = self.layout.plan, self._points, block.stop - block.start
         room = cells * len(plan) + 1
         rows = np.empty(cells + 1, np.uint32), np.empty(room, np.uint32), np.empty(room)
-        scratch = np.empty(len(plan), np.int64), np.empty(len(plan))
-        fill_rows(points.codes, points.values, block.start, plan, *scratch, *rows)
+        places, scratch = np.empty(len(plan), np.int64), np.empty(len(plan))
+        fill_rows(points.codes, points.values, block.start, plan, places, scratch, *rows)
         if block.stop <= self._last_kept:
             self._kept[block.start] = rows
         return rows

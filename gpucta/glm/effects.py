@@ -7,6 +7,7 @@ the data. So a curve shows what those factors do alone, and differs from the raw
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Effects:
     def curves(self, chosen: tuple[int, ...]) -> list[Curve]:
         """Along the first factor, by the second if there is one, and overall. There is one for each class shown."""
         along, by = self._factors[chosen[0]], self._factors[chosen[1]] if len(chosen) > 1 else None
-        figures = [(None, *self._raw(chosen[:1]), self.modelled(chosen[:1]))]
+        figures: list[tuple[Any, ...]] = [(None, *self._raw(chosen[:1]), self.modelled(chosen[:1]))]
         if by:
             parts = *self._raw(chosen), self.modelled(chosen)
             figures[:0] = [(label, *(part[..., level] for part in parts)) for level, label in enumerate(by.labels)]

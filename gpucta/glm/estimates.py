@@ -22,7 +22,7 @@ from gpucta.glm.factors import Factor
 from gpucta.glm.fitter import Fitter
 from gpucta.glm.newton import FINE_TOLERANCE, ROUNDING, maximise
 from gpucta.glm.terms import Model, closure, factors_of, span
-from gpucta_kernels.arrays import Flags, Floats
+from gpucta_kernels.arrays import Array, Flags, Floats
 
 _VANISHED = 1e-5  # A fitted count below this, where none was seen, may be on its way to 0.
 
@@ -33,7 +33,7 @@ class Estimates:
 
     layout: Layout
     coefficients: Floats  # A row for each linear predictor. Linear factors are standardised.
-    covariance: Floats
+    covariance: Array
     likeliest: Floats  # Coefficients that reach the greatest likelihood, or come within rounding of it.
     aliased: Flags
     undetermined: Floats  # Its columns span the directions that the data leave free, or send to infinity.
@@ -103,10 +103,10 @@ def _undetermined(design: Design, cells: Cells, suspects: Flags) -> tuple[Floats
     return directions, suspects & (np.abs(moved) > 1e-6)
 
 
-def _prior(layout: Layout, factors: Sequence[Factor], count: int, of_classes: bool) -> Floats:
+def _prior(layout: Layout, factors: Sequence[Factor], count: int, of_classes: bool) -> Array:
     """The precision of the coefficients, if each sum-to-zero effect has variance 1. The intercept is left free."""
 
-    def centred(f: int) -> Floats:
+    def centred(f: int) -> Array:
         width = factors[f].width
         return np.eye(1) if factors[f].line else np.linalg.cholesky(np.eye(width) - 1 / (width + 1)).T
 

@@ -154,6 +154,10 @@ def family_of(name: FamilyName, classes: int) -> Family:
     return Probit() if name == "probit" else Poisson()
 
 
+def wald_p(estimate: float, se: float) -> float:
+    return math.erfc(abs(estimate) / se / math.sqrt(2))
+
+
 def _others(p: Floats) -> Floats:
     """1 - p, by addition: a subtraction would give 0 for a class that is all but certain."""
     return (1 - np.eye(len(p))) @ p

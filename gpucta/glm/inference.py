@@ -9,7 +9,7 @@ from gpucta.glm.cells import Cells
 from gpucta.glm.design import Design
 from gpucta.glm.estimates import Estimates, unstandardising
 from gpucta.glm.factors import names_of
-from gpucta.glm.families import Z_95
+from gpucta.glm.families import Z_95, wald_p
 from gpucta.glm.model import GLMModel
 from gpucta.glm.observations import Observations
 from gpucta.glm.result import Coefficient, Statistics
@@ -88,7 +88,7 @@ def coefficient_table(model: GLMModel, estimates: Estimates) -> tuple[Coefficien
                     of_class=model.classes[k + 1] if model.classes else None,
                     estimate=value,
                     se=se,
-                    p=math.erfc(abs(value) / se / math.sqrt(2)) if known else None,
+                    p=wald_p(value, se) if known else None,
                     ratio=ratio,
                     ratio_low=low,
                     ratio_high=high,

@@ -13,9 +13,9 @@ TOLERANCE = 5e-8  # Of a log-likelihood, in a search.
 FINE_TOLERANCE = 1e-12  # Where the coefficients are wanted too.
 ROUNDING = 1e-14  # Of a log-likelihood, for each unit of it and each observation.
 MOST_STEPS = 500
+_PATIENCE = 50
 _NEGLIGIBLE = 1e-5
 _FIRST_REACH = 30.0
-_LONG_STRIDE = 6.0
 
 
 def maximise(
@@ -34,7 +34,9 @@ def maximise(
     coefficients = start
     height, step, curvature = _expansion(design, cells, family, coefficients, penalty)
     earlier, reach = math.inf, _FIRST_REACH
-    for _ in range(MOST_STEPS):
+    for steps in range(MOST_STEPS):
+        if steps == _PATIENCE:  # Only a fit on its way to infinity takes so long, and it has no digits to polish.
+            tolerance = TOLERANCE
         gain = solve(curvature, step, fixed, False)
         length, step = math.sqrt(step.dot(step)), step.reshape(start.shape)
         slack = ROUNDING * (abs(height) + cells.total)
@@ -42,8 +44,7 @@ def maximise(
         if gain * min(length + 1e-3, 1) < tolerance + slack / 10:
             # A long step that wins next to nothing runs along a flat ridge, and may run off it.
             return height + gain / 2, coefficients + step if length < 1 else coefficients
-        # On the way to infinity each step wins only 1 - 1/e of what is left, so it pays to go further.
-        stride = _LONG_STRIDE if gain < 0.5 and 0.3 < gain / earlier < 0.42 else 1.0
+        stride = _stride(gain / earlier) if gain < 0.5 else 1.0
         if gain > 1 and length > reach:  # Far from the top, a step may leap to where the curvature says nothing.
             stride, reach = reach / length, reach * 1.5
         while True:
@@ -51,7 +52,7 @@ def maximise(
             expansion = _expansion(design, cells, family, trial, penalty)
             if expansion[0] >= height - slack or stride < 1e-30:
                 break
-            stride = min(stride / 3, 1.0)
+            stride = max(stride / 10, 1.0) if stride > 1 else stride / 3
         if expansion[0] <= height + slack and gain < _NEGLIGIBLE:  # Rounding hides whatever is left.
             return expansion[0], trial
         coefficients, earlier = trial, gain if stride == 1 else math.inf
@@ -59,6 +60,13 @@ def maximise(
     raise UserError(
         "A model's fit did not converge.", "Bin any linear factor that has extreme values, or lower the largest order."
     )
+
+
+def _stride(decline: float) -> float:
+    """How many steps to take at once, given the ratio of this step's gain to that of the last."""
+    if 0.3 < decline < 0.42:  # On the way to infinity, each step leaves 1/e of what there is to win.
+        return 6.0
+    return 1000.0 if 0.9 < decline < 1.1 else 1.0  # On a ridge too flat to measure, only the damping sets the step.
 
 
 def _expansion(design: Design, cells: Cells, family: Family, coefficients: Floats, penalty: Floats | None) -> Expansion:

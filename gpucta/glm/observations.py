@@ -1,7 +1,7 @@
 """A Dataset becomes the cells that models are fitted to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from gpucta.glm.naming import find_factor, find_levels
 from gpucta.glm.options import MAX_FACTORS, MAX_LEVELS, Options, listed
 from gpucta.glm.outcomes import Outcome, read_outcome
 from gpucta.glm.scoring import Yardstick
-from gpucta_kernels.arrays import Flags, Floats
+from gpucta_kernels.arrays import Array, Flags, Floats, Ints
 
 _COUNT_NAMES = ("count", "counts", "count(*)", "count_star()", "freq", "frequency", "n")
 
@@ -43,8 +43,9 @@ def observe(dataset: Dataset, selection: Selection, options: Options, say: Say) 
     if not options.counts and selection.attributes is None:
         _refuse_unnamed_count(sample)
     missing = MissingCodes(dataset, selection.missing)
-    columns = [_with_numbers(missing.column(place)).take(sample.y.astype(np.int64)) for place in named]
-    outcome, known = _known_outcome(columns, len(sample), options, say)
+    numbers = sample.y.astype(np.int64)
+    columns = [_with_numbers(missing.column(place)).take(numbers) for place in named]
+    outcome, known = _known_outcome(columns, numbers, options, say)
     if options.is_loglinear:  # A cell whose count is blank still belongs to the table.
         repeats = np.zeros(len(sample))
         repeats[known] = outcome.repeats
@@ -55,9 +56,9 @@ def observe(dataset: Dataset, selection: Selection, options: Options, say: Say) 
     return _of_trials(outcome, rows, _impossible(rows, outcome, options), grouped=bool(options.counts))
 
 
-def _known_outcome(columns: list[Column], size: int, options: Options, say: Say) -> tuple[Outcome, Flags]:
+def _known_outcome(columns: list[Column], rows: Ints, options: Options, say: Say) -> tuple[Outcome, Flags]:
     """The outcome of the rows that have one, and which those are."""
-    known = np.ones(size, bool)
+    size, known = len(rows), np.ones(len(rows), bool)
     for column in columns:
         known &= ~column.lacking
     if not known.all():
@@ -66,7 +67,7 @@ def _known_outcome(columns: list[Column], size: int, options: Options, say: Say)
             raise UserError(f"Every row that has its factors lacks {names}.", file=columns[0].dataset.source)
         fate = "Their cells are left out of the fit" if options.is_loglinear else "They are left out"
         say(f"{size - known.sum():,} of {size:,} rows lack {names}. {fate}.")
-        columns = [replace(one, values=one.values[known], rows=np.compress(known, one.rows)) for one in columns]
+        columns = [replace(one, values=one.values[known], rows=rows[known]) for one in columns]
     target = None if options.target is None else columns.pop(0)
     return read_outcome(target, columns, int(known.sum()), options, say), known
 
@@ -120,7 +121,8 @@ def _points(sample: Sample, repeats: Floats, options: Options, say: Say) -> Poin
     """The rows, in terms of the attributes that vary."""
     names = [variable.name for variable in sample.attributes]
     wishes = [Wishes(options.bins) for _ in names]
-    given = {"edges": options.edges, "levels": options.levels, "merge": options.merge}
+    levels = {name: labels for name, labels in options.levels.items() if name != options.target}
+    given: dict[str, Mapping[str, object]] = {"edges": options.edges, "levels": levels, "merge": options.merge}
     for wish, values in (given | {"linear": dict.fromkeys(listed(options.linear), True)}).items():
         for name, value in values.items():
             setattr(wishes[find_factor(name, names)], wish, value)
@@ -139,7 +141,7 @@ def _points(sample: Sample, repeats: Floats, options: Options, say: Say) -> Poin
 
 
 def _pattern(cell: object, factors: Sequence[Factor]) -> Pattern:
-    if not isinstance(cell, dict) or not cell:
+    if not isinstance(cell, Mapping) or not cell:
         raise UserError("An impossible cell is given by the levels of some factors.", "Write {'a': 'x', 'b': 'y'}.")
     places = [find_factor(name, [factor.name for factor in factors]) for name in cell]
     return tuple(
@@ -163,7 +165,7 @@ def _of_table(
     everything = range(len(points.factors))
     size = listable_size(points.factors)
     places = points.places(everything)
-    counts = np.bincount(places, outcome.y[0], size)
+    counts: Array = np.bincount(places, outcome.y[0], size)
     if outcome.y.max() > 1 and np.bincount(places).max() > 1:
         say(
             f"Rows of one cell were added up. If each is a separate measurement of {outcome.name},"

@@ -55,6 +55,9 @@ def read_outcome(target: Column | None, counts: list[Column], rows: int, options
     else:
         outcome = Outcome("poisson", counts[0].name if counts else "count", (), repeats[None], repeats)
     _check(outcome)
+    if outcome.classes and (wanted := options.levels.get(options.target or "")):
+        first = find_levels(wanted, outcome.classes, outcome.name)
+        outcome = outcome.reordered(list(dict.fromkeys([*first, *range(len(outcome.classes))])))
     if options.event is None:
         return outcome
     if len(outcome.classes) != 2:
@@ -77,7 +80,7 @@ def _of_target(column: Column, repeats: Floats, family: FamilyName | None, say: 
     counts = np.zeros((len(variable.levels), len(y)))
     counts[y, np.arange(len(y))] = repeats
     outcome = Outcome(family or "logit", column.name, variable.levels, counts, repeats)
-    return outcome if (seen := counts.any(axis=1)).all() else outcome.reordered(seen.nonzero()[0].tolist())
+    return outcome if (seen := counts.any(axis=1)).all() else outcome.reordered(np.flatnonzero(seen).tolist())
 
 
 def _check(outcome: Outcome) -> None:

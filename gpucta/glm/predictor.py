@@ -91,6 +91,8 @@ class Predictor:
         x = Design(self._layout, points).predictors(np.eye(self._layout.size)).T
         level = NormalDist().inv_cdf(probability) if self.model.family == "probit" else -math.log(1 / probability - 1)
         slope = float((x[1] - x[0]) @ self._coefficients[0])
+        if not slope:
+            raise UserError(f"The probability does not change with {name} there, so no dose reaches it.")
         place = (level - float(x[0] @ self._coefficients[0])) / slope
         there = x[0] + place * (x[1] - x[0])
         error = math.sqrt(there @ self._covariance[0, 0] @ there) / abs(slope)
@@ -102,4 +104,4 @@ class Predictor:
         x = dict(zip(needed, recode(dataset, [factors[f].variable for f in needed], missing), strict=True))
         unused = np.full(len(dataset), np.nan)
         points, known = Points.of_rows(factors, [x.get(f, unused) for f in range(len(factors))])
-        return points, known[needed].all(axis=0)
+        return points, np.logical_and.reduce(known[needed])

@@ -114,6 +114,7 @@ class Reversal(Struct, frozen=True, kw_only=True):
     given: str
     marginal_ratio: float
     conditional_ratio: float
+    conditional_p: float  # Against a ratio of 1, with no allowance for the number of comparisons.
     reversed_strata: int
     strata: int  # The levels of `given` in which the two levels can be compared.
 
@@ -172,6 +173,7 @@ class GLMResult(Struct, frozen=True, kw_only=True):
         require(all(len(set(each)) == 1 for each in lengths) and 0 not in sizes, "a curve does not match its levels")
         require(all(curve.series for curve in self.curves) and all(self.terms), "a curve or a term is empty")
         require(all(len(one.term) == len(one.levels) for one in self.coefficients), "a coefficient lacks a level")
+        require(self.search.models is not None or self.search.method == "stepwise", "its search has no models")
         gaps = (*self.sparsity.gaps, *self.sparsity.suspected_zeros)
         require(all(len(gap.term) == len(gap.levels) > 0 for gap in gaps), "an empty cell lacks a level")
         if counts:

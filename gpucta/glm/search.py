@@ -10,7 +10,7 @@ from gpucta.glm.scoring import SCORE_DIGITS, Board, Entry
 from gpucta.glm.terms import Model, Space, closure, span
 
 # In the units of `effort`, which are about a nanosecond.
-COSTLY_FIT = 2e7
+COSTLY_ROUND = 2e8
 AFFORDABLE = 3e10
 _MOST_LEAPS = 500
 
@@ -84,7 +84,7 @@ class Stepwise:
     """From the main effects, add and drop one term at a time, until none of the `beam` best models has an untried step.
 
     The best model is always taken first, so this begins as plain stepwise selection does, and then looks further.
-    Where fits are costly, a step that did badly when last tried is put off until the end.
+    Where fits are costly or many, a step that did badly when last tried is put off until the end.
     """
 
     def __init__(self, board: Board, space: Space, beam: int) -> None:
@@ -116,13 +116,13 @@ class Stepwise:
 
     def _expand(self, entry: Entry, hasty: bool) -> None:
         model, board = entry.model, self._board
-        steps = [(-1, term) for term in self._space.additions(model)] + [
-            (1, term) for term in self._space.removals(model)
-        ]
+        steps = [(-1, term) for term in self._space.additions(model)]
+        steps += [(1, term) for term in self._space.removals(model)]
         guesses = [sign * self._worth[term] if term in self._worth else -math.inf for sign, term in steps]
         for guess, (sign, term) in sorted(zip(guesses, steps, strict=True)):
             neighbour = model ^ {term}
-            if hasty and entry.score + guess >= self._beam[0].score and effort(board, neighbour) > COSTLY_FIT:
+            unpromising = hasty and entry.score + guess >= self._beam[0].score
+            if unpromising and effort(board, neighbour) * len(steps) > COSTLY_ROUND:
                 continue
             if board.admits(neighbour) and math.isfinite(change := self._try(neighbour, model).score - entry.score):
                 self._worth[term] = sign * change

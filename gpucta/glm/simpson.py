@@ -17,7 +17,7 @@ from gpucta.data.sample import Variable
 from gpucta.glm.cells import Cells
 from gpucta.glm.estimates import estimate
 from gpucta.glm.factors import Factor, Points
-from gpucta.glm.families import Z_95, Logit, Poisson
+from gpucta.glm.families import Z_95, Logit, Poisson, wald_p
 from gpucta.glm.fitter import Fitter
 from gpucta.glm.model import GLMModel
 from gpucta.glm.result import Reversal
@@ -25,6 +25,7 @@ from gpucta.glm.terms import closure
 from gpucta.settings import Label
 from gpucta_kernels.arrays import Floats
 
+LEAST_RATIO = 1.05  # A ratio within strata that is nearer to 1 has vanished rather than reversed.
 MOST_REVERSALS = 6
 MOST_LEVELS = 12  # Of a factor with more, the commonest are compared.
 
@@ -96,7 +97,8 @@ def _clearest(table: _Table, of_odds: bool) -> _Finding | None:
         totals = [all_events[k, a], all_events[k, b], *([all_against[k, a], all_against[k, b]] if of_odds else [])]
         within = (weighted[k, b, a] + 0.5) / (weighted[k, a, b] + 0.5)
         clarity = math.log(pooled[k, a, b] / pooled[k, b, a] * within) / math.sqrt(sum(1 / total for total in totals))
-        flagged = strata > 1 and (reversed_strata == strata or (2 * reversed_strata > strata and clarity > Z_95))
+        mostly = 2 * reversed_strata > strata and clarity > Z_95 and within > LEAST_RATIO
+        flagged = strata > 1 and (reversed_strata == strata or mostly)
         if flagged and (best is None or clarity > best.clarity):
             best = _Finding(clarity, table, k, [int(levels[a]), int(levels[b])], int(reversed_strata), int(strata))
     return best
@@ -113,7 +115,8 @@ def _measured(found: _Finding, of_odds: bool) -> Reversal:
     n = y.sum(axis=0) if of_odds else against[:, informative].ravel()
     factors = _nameless(2), _nameless(found.strata)
     fitter = Fitter(Cells(Points.of_table(factors), y, n), Logit() if of_odds else Poisson())
-    effect = estimate(fitter, closure([0b01, 0b10])).coefficients[0, 1]
+    estimates = estimate(fitter, closure([0b01, 0b10]))
+    effect = estimates.coefficients[0, 1]
     return Reversal(
         outcome=table.outcome,
         of_class=table.classes[found.k],
@@ -122,6 +125,7 @@ def _measured(found: _Finding, of_odds: bool) -> Reversal:
         given=table.given.name,
         marginal_ratio=float(pooled[1] / pooled[0]),
         conditional_ratio=math.exp(effect),
+        conditional_p=wald_p(effect, math.sqrt(estimates.covariance[1, 1])),
         reversed_strata=found.reversed_strata,
         strata=found.strata,
     )

@@ -60,7 +60,7 @@ def _estimated(model: GLMModel, estimate: Estimate) -> Columns:
 def _observed(model: GLMModel, n: Floats, y: Floats) -> Columns:
     raw = y / np.where(n > 0, n, np.nan)
     if model.loglinear:
-        return [("observed", _numbers(raw[0]).cast(pa.int64()))]
+        return [("observed", _numbers(raw[0]).cast(pa.int64(), safe=False))]
     shares = [(f"raw_{model.classes[k]}" if model.classes else "raw", _numbers(raw[k])) for k in model.shown_classes]
     return [("n", _numbers(n.astype(np.int64))), *shares]
 

@@ -42,10 +42,10 @@ def glm_blocks(result: GLMResult, version: str = __version__) -> list[Block]:
         *([Paragraph(reversal_text(found)) for found in result.reversals] or [_NO_REVERSAL]),
         Heading("Thin and empty cells"),
         *map(Paragraph, sparsity_texts(result)),
+        *_curves(result),
         *_search(result),
         *_fit(result),
         *_coefficients(result),
-        *_curves(result),
         *_cells(result),
         Paragraph(f"Fitted by gpucta {version}."),
     ]
@@ -212,10 +212,16 @@ def _cells(result: GLMResult) -> list[Block]:
 def _cell_table(result: GLMResult) -> Table:
     model = result.model
     (table,) = cell_tables(result)
+    header = [factor.name for factor in model.factors]
+    if result.counts:
+        raw = [f"Raw {name}" for name in model.classes] if len(model.classes) > 2 else ["Raw"]
+        header += ["Observed"] if model.loglinear else ["n", *raw]
+    for name in model.classes if len(model.classes) > 2 else [""]:
+        header += [f"Modelled {name}".strip(), "95% low", "95% high"]
     digits = 3 if model.classes else 2
     texts = [[_cell_text(value, digits) for value in column.to_pylist()] for column in table]
     caption = "Raw figures beside modelled ones, with 95% limits. A dash is a cell that was not observed."
-    return Table(table.column_names, list(zip(*texts, strict=True)), caption, len(model.factors))
+    return Table(header, list(zip(*texts, strict=True)), caption, len(model.factors))
 
 
 def _cell_text(value: str | float | None, digits: int) -> str:

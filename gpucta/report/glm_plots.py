@@ -24,7 +24,9 @@ def curve_figure(curve: Curve, model: GLMModel) -> Figure:
     for place, (series, colour) in enumerate(zip(curve.series, cycle(COLOURS))):
         overall = series.level is None
         colour = INK if overall else colour
-        shift = 0.25 * (place - (len(curve.series) - 1) / 2) / len(curve.series)  # So that equal rings do not hide.
+        shift = (
+            0.025 * len(x) * (place - (len(curve.series) - 1) / 2) / len(curve.series)
+        )  # So that equal rings do not hide.
         sizes = 8 + 110 * np.array(series.n) / largest
         axes.scatter(x + shift, np.array(series.raw, float), sizes, facecolors="none", edgecolors=colour, clip_on=False)
         lines += axes.plot(x, np.array(series.modelled, float), ".--" if overall else ".-", color=colour)

@@ -82,6 +82,8 @@ def reversal_text(reversal: Reversal) -> str:
         f"Reversal: overall, the {subject} {pooled} for {reversal.factor} = {first} than for {second}"
         f" (ratio {reversal.marginal_ratio:.3g}), but {within} within {strata} of {reversal.given}"
         f" (ratio {reversal.conditional_ratio:.3g}). Do not judge this without looking at {reversal.given}."
+        + " Within its levels the difference is small enough to be chance."
+        * (reversal.conditional_p > 0.05)
     )
 
 

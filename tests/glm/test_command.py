@@ -3,6 +3,7 @@
 import csv
 import json
 import sqlite3
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -111,6 +112,12 @@ def test_names_stay_text_in_html(folder):
     fit(rows, "y", model=[["<b>$x$"], ["</svg>"]], curves=[("</svg>", "<b>$x$")]).report(folder / "out.html")
     page = (folder / "out.html").read_text(encoding="utf-8")
     assert "<b>$" not in page and "<i>" not in page and page.count("</svg>") == 1
+
+
+def test_a_file_of_the_first_format_still_predicts():
+    model = gpucta.load(Path(__file__).parents[1] / "saved" / "format_1_glm.json")
+    answers = model.predict({"dose": [2.5, 3], "site": ["east", "west"]})
+    assert answers["probability_yes"].to_pylist() == [approx(0.6660057), None]
 
 
 def test_prediction_needs_only_the_factors_in_the_model():

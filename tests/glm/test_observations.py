@@ -53,6 +53,11 @@ def test_the_event_can_be_chosen():
     assert (later.coefficients[1].ratio, ill.coefficients[1].ratio) == approx((4, 1 / 4))
 
 
+def test_the_baseline_class_can_be_chosen():
+    rows = {"a": [0, 1] * 6, "y": ["high", "low", "middle"] * 4}
+    assert fit(rows, "y", levels={"y": ["low", "middle"]}).model.classes == ("low", "middle", "high")
+
+
 def test_incomplete_rows_and_useless_columns_are_left_out_with_a_note():
     rows = {"a": ["p", "q", None, "r", "p", "q"], "b": [1, 2, 1, -9, 2, 1], "same": [1] * 6, "y": [0, 1, 0, 1, 1, None]}
     found = fit(rows, "y", missing=[-9], score="aic")

@@ -94,7 +94,7 @@ def pure_interaction():
 
 @pytest.mark.parametrize("costly", [0, math.inf])
 def test_stepwise_finds_an_interaction_whose_lower_terms_are_worthless(costly, monkeypatch):
-    monkeypatch.setattr(search, "COSTLY_FIT", costly)
+    monkeypatch.setattr(search, "COSTLY_ROUND", costly)
     found = fit(pure_interaction(), count=["yes", "no"])
     assert (found.search.method, found.terms) == ("stepwise", (("f",), ("a", "b", "c")))
     scores = [one.score for one in found.search.path]

@@ -35,10 +35,11 @@ def use(content):
     import numpy as np
 
     from gpucta.errors import UserError
+    from gpucta.estimators.glm import GLM
     from gpucta.report import exports, terminal
     from gpucta.report import json as report_json
     from gpucta.report.results import blocks_for
-    from gpucta.saved import tree_of
+    from gpucta.saved import kind_of, tree_of
     from gpucta.saved.file import decode
     from gpucta.tree.predicting import Predictor
 
@@ -46,6 +47,9 @@ def use(content):
         result = decode(content).result
         terminal.render(_with_details(blocks_for(result)))
         report_json.render(result)
+        if kind_of(result) == "glm":
+            GLM(result).predict({factor.name: [1, None] for factor in result.model.factors})
+            return True
         tree = tree_of(result)
     except UserError:
         return False
