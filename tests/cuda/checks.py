@@ -10,6 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from gpucta.cta.analysis import fit_cta, node_candidates
+from gpucta.data.sample import Sample, Variable
+from gpucta.oda.analysis import pose
+from gpucta.oda.fitting import fit_levels
+from gpucta.oda.permuting import Sampler
 from gpucta.runtime import Runtime
 from gpucta.settings import MonteCarlo, Settings
 from gpucta_kernels.cpu.orders import sort_orders
@@ -17,6 +21,7 @@ from gpucta_kernels.cpu.trials import lay_out
 from gpucta_kernels.two_class.criterion import EITHER_WAY
 from gpucta_kernels.two_class.trials import CLASSES_AMONG_WEIGHTS
 from tests.cta.samples import messy
+from tests.screening.samples import on_both_devices
 
 
 def two_class_p(size, weighted, **options):
@@ -51,11 +56,37 @@ def class_among_weights(size):
     return count
 
 
+def several_classes(size, classes, categorical=False, weighted=False, alone=False, repeats=1, **options):
+    """The hits of a rule no better than chance, with ties counted as half."""
+    random, rows = np.random.default_rng(classes), 14 * size
+    sample = Sample(
+        (Variable("x", categorical, tuple(range(7))),),
+        random.integers(7, size=(1, rows)).astype(float),
+        Variable("y", True, tuple(range(classes))),
+        np.arange(rows, dtype=np.int32) % classes,
+        random.uniform(1, 9, rows) if weighted else None,
+        repeats=None if weighted else repeats + random.integers(2, size=rows),
+    )
+    problem = pose(sample, Settings(**options), 0)
+    observed = problem.criterion(fit_levels(problem).predicted)
+    return lambda device: Sampler(Runtime(device), 3, 12 * size**2, adjust=True).p(problem, observed, alone)
+
+
 CHECKS = {
+    "joint permutations": lambda size: on_both_devices(size, 2, weighted=False),
+    "joint permutations, weights moving": lambda size: on_both_devices(size, 2, weighted=True),
+    "joint permutations, weights staying": lambda size: on_both_devices(size, 2, weighted=True, weights_move=False),
+    "joint permutations, three classes": lambda size: on_both_devices(size, 3, weighted=True),
     "two classes": lambda size: two_class_p(size, weighted=False),
     "two classes, directional PAC": lambda size: two_class_p(size, weighted=False, priors="off", direction=(1, 0)),
     "two classes, weighted": lambda size: two_class_p(size, weighted=True),
     "two classes, class among weights": class_among_weights,
+    "several classes": lambda size: several_classes(size, 4),
+    "several classes, directional": lambda size: several_classes(size, 3, direction=(2, 0, 1), degen=True),
+    "several classes, weighted": lambda size: several_classes(size, 3, weighted=True),
+    "several classes, alone": lambda size: several_classes(size, 3, True, True, True, priors="weighted"),
+    "several classes, table": lambda size: several_classes(size, 3, True, repeats=900),
+    "two classes, table": lambda size: several_classes(size, 2, repeats=9000, priors="off"),
     "enumeration": lambda size: enumeration(size, weighted=False),
     "enumeration, weighted": lambda size: enumeration(size, weighted=True),
 }

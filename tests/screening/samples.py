@@ -1,0 +1,79 @@
+"""Tables to screen, and a plain oracle for joint permutations."""
+
+from importlib import import_module
+from itertools import combinations_with_replacement, pairwise, permutations
+
+import numpy as np
+
+from gpucta_kernels.cpu import joint
+from gpucta_kernels.cpu.orders import sort_orders
+from gpucta_kernels.joint.decks import pack_of
+
+
+def mixed_table(seed, rows, columns, classes=2, signal=1.0):
+    """Correlated columns that are in turn continuous, heavily tied, half missing, rare flags and categories."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(rows) % classes)
+    x = rng.normal(size=(columns, rows)) + rng.normal(size=rows)
+    x[: max(columns // 4, 1)] += signal * y
+    table = {"y": y, "w": rng.uniform(0.5, 3, rows)}
+    for j, values in enumerate(x):
+        table[f"c{j}"] = (
+            values,
+            values.round(),
+            np.where(rng.random(rows) < 0.5, np.nan, values),
+            (values > 1.5) * 1.0,
+            np.array(list("bdac"))[np.digitize(values, [-1, 0, 1])],
+        )[j % 5]
+    return table
+
+
+def joint_case(seed, rows, columns, classes, weighted, weights_move=True):
+    """(x, a pack, attributes), with ties, missing values and a categorical attribute in every three."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(rows) % classes)
+    x = rng.integers(0, rng.integers(2, rows, (columns, 1)), (columns, rows)).astype(float)
+    x[1::2][rng.random(x[1::2].shape) < 0.3] = np.nan
+    orders, lengths = sort_orders(x, y & 1, 1)
+    for order, length, values in zip(orders, lengths, x, strict=True):
+        order[length:-1] = np.flatnonzero(np.isnan(values)) << 2
+    pack = pack_of(y, classes, rng.uniform(0.2, 5, rows) if weighted else None, weights_move)
+    return x, pack, (orders, lengths, np.arange(columns) % 3 == 2)
+
+
+def dealt(pack, key, count):
+    """(permutations, rows): the cards of the first permutations."""
+    decks = [joint._deck(pack) for _ in range(0, count, joint.LANES)]
+    for turn, deck in enumerate(decks):
+        joint._deal(pack.moving, pack.staying, pack.ones, np.uint64(key), turn * joint.LANES, deck)
+    return np.hstack(decks).T[:count]
+
+
+def plain_statistic(values, cards, classes, categorical):
+    """The best sum of sensitivities, less 1, over the spread that the class sizes give it. Every rule is tried."""
+    values, cards = values[~np.isnan(values)], cards[~np.isnan(values)]
+    labels, weights, levels = cards & 15, cards >> 4, np.unique(values)
+    sizes = np.bincount(labels, minlength=classes)
+    table = np.array([np.bincount(labels[values == level], weights[values == level], classes) for level in levels])
+    table = table / np.maximum(table.sum(axis=0), 1)
+    if categorical:
+        best = table.max(axis=1).sum()
+    else:
+        edges = [(0, *cuts, len(levels)) for cuts in combinations_with_replacement(range(len(levels) + 1), classes - 1)]
+        best = max(
+            sum(table[low:high, label].sum() for label, (low, high) in zip(order, pairwise(each), strict=True))
+            for order in permutations(range(classes))
+            for each in edges
+        )
+    return max(best - 1, 0) / np.sqrt((1 / np.maximum(sizes, 1)).sum())
+
+
+def on_both_devices(size, classes, weighted, weights_move=True):
+    """A check for the CUDA harness."""
+    _, pack, attributes = joint_case(3, 19 * size, 3 * size, classes, weighted, weights_move)
+
+    def statistics(device):
+        driver = import_module(f"gpucta_kernels.{device}.joint")
+        return driver.statistics(pack, attributes, np.uint64(7), 3, 3 + 11 * size).tolist()
+
+    return statistics

@@ -1,0 +1,78 @@
+"""The kernels of joint permutations, and the step-down, against plain loops."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+
+from gpucta.screening.westfall_young import step_down, union
+from gpucta_kernels.cpu import joint
+from gpucta_kernels.cpu.joint_scores import observed_scores, reached_spans
+from gpucta_kernels.joint.decks import pack_of
+from tests.screening.samples import dealt, joint_case, plain_statistic
+
+WAYS = [(2, False, True), (2, True, True), (2, True, False), (3, False, True)]
+
+
+@pytest.mark.parametrize(("classes", "weighted", "weights_move"), WAYS)
+@settings(max_examples=12)
+@given(seed=st.integers(0, 10**6), rows=st.integers(6, 14))
+def test_each_statistic_is_that_of_the_best_rule(classes, weighted, weights_move, seed, rows):
+    x, pack, attributes = joint_case(seed, rows, 6, classes, weighted, weights_move)
+    found = np.hstack(
+        [joint.observed_statistics(pack, attributes), joint.statistics(pack, attributes, np.uint64(5), 0, 4)]
+    )
+    expected = [
+        [plain_statistic(values, cards, classes, categorical) for cards in (pack.observed, *dealt(pack, 5, 4))]
+        for values, categorical in zip(x, attributes[2], strict=True)
+    ]
+    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(("classes", "weighted", "weights_move"), WAYS)
+def test_every_arrangement_is_as_likely(classes, weighted, weights_move):
+    weights = np.array([1.0, 2, 3, 4]) if weighted else None
+    pack = pack_of(np.array([0, 1, 0, classes - 1]), classes, weights, weights_move)
+    hands = dealt(pack, 1, 6400)
+    counts = Counter(map(bytes, hands))
+    assert len(counts) == (24 if weighted and weights_move else 6 if classes == 2 else 12)
+    assert chisquare(list(counts.values())).pvalue > 0.001
+    assert (hands >> 4 == pack.observed >> 4).all() == (not (weighted and weights_move))
+
+
+def test_a_permutation_owes_nothing_to_the_range_that_holds_it():
+    _, pack, attributes = joint_case(0, 40, 5, 2, False)
+    whole = joint.statistics(pack, attributes, np.uint64(1), 0, 200)
+    np.testing.assert_array_equal(joint.statistics(pack, attributes, np.uint64(1), 77, 150), whole[:, 77:150])
+
+
+@pytest.mark.parametrize("rows", [92_681, 92_682, 200_000])
+def test_a_perfect_rule_overflows_nothing(rows):
+    y = np.arange(rows) >= rows // 2
+    order = np.append(np.arange(rows) << 2 | 1, 0).astype(np.uint32)
+    attributes = order[None], np.array([rows]), np.array([False])
+    for weights in (None, np.ones(rows)):
+        found = joint.observed_statistics(pack_of(y, 2, weights, True), attributes)
+        assert found[0, 0] == pytest.approx(rows**0.5 / 2, rel=1e-6)
+
+
+@given(seed=st.integers(0, 10**6), attributes=st.integers(1, 12), block=st.integers(1, 12))
+def test_the_union_of_spans_gives_the_textbook_step_down(seed, attributes, block):
+    rng = np.random.default_rng(seed)
+    statistics = rng.integers(0, 9, (attributes, 31)).astype(np.float32)
+    curves = np.tile([0.0, 0, 1, 1, 1, 1, 1], (attributes, 1))
+    observed, permuted = statistics[:, 0], statistics[:, 1:]
+    scores = observed_scores(statistics[:, :1].copy(), curves)
+    spans = [
+        reached_spans(permuted[first : first + block, begin : begin + 15].copy(), curves, scores[first:][:block], begin)
+        for first in range(0, attributes, block)
+        for begin in (15, 0)
+    ]
+    expected, so_far = np.empty(attributes), 0
+    for rank, j in enumerate(order := np.argsort(-observed)):
+        so_far = max(so_far, (permuted[order[rank:]].max(axis=0) >= observed[j]).sum())
+        expected[j] = (so_far + 1) / 31
+    np.testing.assert_array_equal(step_down(scores, union(spans), 30), expected)
