@@ -12,6 +12,7 @@ from gpucta.cta.describing import described, evidence_of, split_of, training_per
 from gpucta.cta.evidence import Fitted
 from gpucta.cta.forest import STEM, Forest
 from gpucta.cta.growth import Grower
+from gpucta.cta.planting import plant
 from gpucta.cta.problem import Above, Problem, check_cta
 from gpucta.cta.result import CTAResult, ScoredTree
 from gpucta.cta.search import Found, Searcher
@@ -119,7 +120,8 @@ def node_candidates(
     at = np.zeros(len(attributes), np.int64)
     orders, starts = grower.fitter.orders(grower.root, at, attributes)
     rules = Fitted(fits[0, attributes], attributes, starts, orders)
-    grower.plant(forest, grower.root_node, [Accepted(at, rules, np.zeros(len(at)), count_tried(problem, fits)[at])])
+    untested = Accepted(at, rules, np.zeros(len(at)), count_tried(problem, fits)[at])
+    plant(grower.examiner, grower.host, forest, grower.root_node, [untested])
     return [
         Candidate(split_of(problem, forest, i), tuple(forest.splits["answers"][i].tolist()), evidence, a in admitted)
         for i, (a, evidence) in enumerate(zip(attributes, evidence_of(grower, forest), strict=True), 1)

@@ -28,7 +28,7 @@ class Nodes(NamedTuple):
     shares: Floats  # Of the whole job, for the progress bar.
 
     def take(self, chosen: slice | Ints | Flags) -> "Nodes":
-        return Nodes(*(column[chosen] for column in self))
+        return Nodes._make(column[chosen] for column in self)
 
 
 class Accepted(NamedTuple):
@@ -43,7 +43,7 @@ def ranks(problem: Problem, fits: Floats, strata: Floats, answers: Ints) -> Floa
     right = RIGHT_WEIGHT if problem.settings.loo_limit is None else LOO_WEIGHT
     parts = tally(fits, right, strata[:, None] if problem.settings.guarded else None, answers[:, None])
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where(fits[..., LEFT_CLASS] < 0, -1, score((*parts, 0), problem.priors == PRIORS_OFF))
+        return np.where(fits[..., LEFT_CLASS] < 0, -1, score(parts, problem.priors == PRIORS_OFF))
 
 
 def in_rank_order(figures: Floats, tie: float) -> Ints:

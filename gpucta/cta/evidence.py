@@ -61,13 +61,10 @@ class Examiner:
     def p_values(self, rules: Fitted, loo: bool = False) -> list[PValue]:
         """Each p or LOOp in full, to be printed."""
         fisher = self.by_fisher[rules.attributes]
-        found: dict[int, PValue] = {}
-        if len(chosen := np.flatnonzero(fisher)):
-            found |= {i: PValue(float(p), "fisher") for i, p in zip(chosen, self._fisher(rules.take(chosen), loo))}  # noqa: B905
-        if len(chosen := np.flatnonzero(~fisher)):
-            answers = self.tester.complete(questions_of(self.problem, rules.take(chosen), loo))
-            found |= {i: answers.p_value(place) for place, i in enumerate(chosen)}
-        return [found[i] for i in range(len(fisher))]
+        by_fisher = iter(self._fisher(rules.take(fisher), loo).tolist() if fisher.any() else ())
+        answers = self.tester.complete(self._questions(rules.take(~fisher), loo))
+        permuted = map(answers.p_value, range(len(answers.p)))
+        return [PValue(next(by_fisher), "fisher") if chosen else next(permuted) for chosen in fisher]
 
     def complete(self, forest: Forest, chosen: Ints) -> None:
         """Draw all the permutations of splits that had stopped as settled."""

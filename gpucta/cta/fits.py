@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucta_kernels.arrays import Array, Flags, Floats
+from gpucta_kernels.arrays import Array, Flags, Floats, Ints
 from gpucta_kernels.two_class.criterion import (
     LEFT_CLASS,
     LOO_WEIGHT,
@@ -15,6 +15,11 @@ from gpucta_kernels.two_class.criterion import (
 
 # A stratum is (rows of class 0, rows of class 1, weight of class 0, weight of class 1).
 STRATUM = 4
+
+
+def size(fits: Floats) -> Ints:
+    """The rows that have the attribute."""
+    return (fits[..., ROWS] + fits[..., ROWS + 1]).astype(np.int64)
 
 
 def criterion(fits: Floats, right: int = RIGHT_WEIGHT) -> Floats:
@@ -30,7 +35,7 @@ def is_stable(fits: Floats, tie: float) -> Flags:
 
 def smaller_side(fits: Floats) -> Floats:
     said_zero = fits[..., RIGHT_ROWS] + fits[..., ROWS + 1] - fits[..., RIGHT_ROWS + 1]
-    return np.minimum(said_zero, fits[..., ROWS] + fits[..., ROWS + 1] - said_zero)
+    return np.minimum(said_zero, size(fits) - said_zero)
 
 
 def tally(fits: Floats, right: int, strata: Floats | None, answers: Array) -> list[Floats]:

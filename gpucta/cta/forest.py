@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from gpucta.cta.fits import STRATUM
+from gpucta.cta.fits import STRATUM, size
 from gpucta_kernels.arrays import Array, Ints
-from gpucta_kernels.two_class.criterion import FIELDS, ROWS
+from gpucta_kernels.two_class.criterion import FIELDS
 from gpucta_kernels.two_class.pruning import TALLY
 
 # Split 0 is the stem: it stands above every root, and sends the whole sample to its side 0.
@@ -59,8 +59,7 @@ class Forest:
         self.splits["children"][nodes // 2, nodes % 2] = chosen[firsts]
 
     def lengths(self, chosen: Ints) -> Ints:
-        fits = self.splits["fit"]
-        return (fits[chosen, ROWS] + fits[chosen, ROWS + 1]).astype(np.int64)
+        return size(self.splits["fit"][chosen])
 
     def paths(self, chosen: Ints) -> Ints:
         """Splits of one depth, each in a row after its ancestors."""
@@ -96,9 +95,9 @@ def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 
 def _extended(array: Array, more: Array) -> Array:
     """`array` and then `more`. The result is the head of a larger buffer, so that growth costs linear time."""
-    size, buffer = len(array) + len(more), array.base
-    if not isinstance(buffer, np.ndarray) or buffer.dtype != array.dtype or len(buffer) < size:
-        buffer = np.empty(2 * size, array.dtype)
+    total, buffer = len(array) + len(more), array.base
+    if not isinstance(buffer, np.ndarray) or buffer.dtype != array.dtype or len(buffer) < total:
+        buffer = np.empty(2 * total, array.dtype)
         buffer[: len(array)] = array
-    buffer[len(array) : size] = more
-    return buffer[:size]
+    buffer[len(array) : total] = more
+    return buffer[:total]

@@ -5,21 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from gpucta.cta.candidates import Accepted, Nodes, accepted
+from gpucta.cta.candidates import Nodes, accepted
 from gpucta.cta.evidence import Examiner
-from gpucta.cta.fits import side_strata, smaller_side, tally
-from gpucta.cta.forest import SPLIT, STEM, Forest, spans
+from gpucta.cta.fits import smaller_side
+from gpucta.cta.forest import STEM, Forest
+from gpucta.cta.planting import plant
 from gpucta.cta.problem import LARGEST_NAMED_NODE, Problem
-from gpucta.oda.two_class import SETTLED
 from gpucta.runtime import Advance, Runtime
 from gpucta_kernels.arrays import Floats, Ints
 from gpucta_kernels.cpu.fitting import CpuFitter
 from gpucta_kernels.cpu.orders import sort_orders
-from gpucta_kernels.two_class.criterion import FIELDS, LEFT_CLASS, RIGHT_WEIGHT, ROWS
+from gpucta_kernels.two_class.criterion import FIELDS
 from gpucta_kernels.two_class.frontiers import Fitter, Frontier
 
-# A GPU gives each (node, attribute) pair one thread, so only full enumeration keeps it busy.
-_STEPS_PER_ENTRY = 25
+_STEPS_PER_ENTRY = 25  # What fitting one entry of an order costs a CPU, in steps of a permutation.
 
 
 class Grower:
@@ -32,6 +31,7 @@ class Grower:
         table = sample.x, weights, problem.mapped, (problem.priors, problem.rules, int(problem.settings.loo != "off"))
         self.host = CpuFitter(*table, runtime.threads)
         self.fitter: Fitter = self.host
+        # A GPU gives each (node, attribute) pair one thread, so only full enumeration keeps it busy.
         subtrees = len(sample.attributes) ** 2 if problem.enumerated_levels == 2 else 0
         if runtime.choose_gpu(_STEPS_PER_ENTRY * sample.x.size * subtrees):
             from gpucta_kernels.cuda.fitting import CudaFitter, has_room
@@ -78,8 +78,9 @@ class Grower:
             every = nodes.paths.shape[1] < self.problem.enumerated_levels
             added, at = self._split(forest, nodes, frontier, self.fitter.fits(frontier), min_denom, every)
             shares = 0.4 * nodes.shares[at] / np.bincount(at)[at]
-            below = (np.repeat(part, 2, axis=0) for part in (np.column_stack([nodes.paths[at], added]), at, shares))
-            children = self._worth_opening(forest, np.repeat(added, 2), np.tile([0, 1], len(at)), *below, min_denom)
+            paths, twice = np.column_stack([nodes.paths[at], added]), np.arange(2 * len(at)) // 2
+            below = added[twice], np.tile([0, 1], len(at)), paths[twice], at[twice], shares[twice]
+            children = self._worth_opening(forest, *below, min_denom)
             stack += [(frontier, batch) for batch in self._batches(forest, frontier, children)]
             advance(nodes.shares.sum() - children.shares.sum())
 
@@ -132,35 +133,4 @@ class Grower:
         found = list(accepted(self.examiner, self.fitter, forest, nodes, frontier, fits, min_denom, every))
         if not found:
             return np.empty(0, np.int64), np.empty(0, np.int64)
-        return self.plant(forest, nodes, found), np.concatenate([some.nodes for some in found])
-
-    def plant(self, forest: Forest, nodes: Nodes, found: list[Accepted]) -> Ints:
-        at, p, tried = (np.concatenate([some[field] for some in found]) for field in (0, 2, 3))
-        fits, attributes = (np.concatenate([some.rules[field] for some in found]) for field in (0, 1))
-        lengths = (fits[:, ROWS] + fits[:, ROWS + 1]).astype(np.int64)
-        parts = np.split(lengths, np.cumsum([len(some.nodes) for some in found]))
-        orders = np.concatenate([some.rules.orders[spans(some.rules.starts, n)[0]] for some, n in zip(found, parts)])  # noqa: B905
-
-        splits = np.zeros(len(at), SPLIT)
-        splits["parent"], splits["side"], splits["number"] = nodes.parents[at], nodes.sides[at], nodes.numbers[at]
-        splits["depth"], splits["children"], splits["live"] = nodes.paths.shape[1] + 1, -1, True
-        splits["attribute"], splits["tried"], splits["fit"], splits["strata"] = (
-            attributes,
-            tried,
-            fits,
-            side_strata(fits),
-        )
-        splits["answers"] = fits[:, LEFT_CLASS, None] != np.array([0, 1])
-        splits["settled"], splits["p"] = p == SETTLED, np.where(p == SETTLED, np.nan, self.examiner.guarded(p, tried))
-        splits["start"] = starts = np.cumsum(lengths) - lengths
-        splits["gain"] = self._gains(forest, nodes.parents[at], nodes.sides[at], fits)
-        return forest.add(splits, orders, self.host.outcomes(orders, starts, lengths, attributes, loo=False))
-
-    def _gains(self, forest: Forest, parents: Ints, sides: Ints, fits: Floats) -> Floats:
-        """What each split adds to a tree's tally: its own, less that of the endpoint that it replaces."""
-        strata, answers = forest.splits["strata"][parents, sides], forest.splits["answers"][parents, sides]
-        guarded, reached = self.problem.settings.guarded, strata[:, 0] + strata[:, 1]
-        classified = reached if guarded else fits[:, ROWS] + fits[:, ROWS + 1]
-        own = np.column_stack([*tally(fits, RIGHT_WEIGHT, strata if guarded else None, answers), classified])
-        endpoint = np.column_stack([strata[:, 2:] * (answers[:, None] == np.array([0, 1])), strata[:, 2:], reached])
-        return own - endpoint * (parents != STEM)[:, None]
+        return plant(self.examiner, self.host, forest, nodes, found), np.concatenate([some.nodes for some in found])

@@ -39,9 +39,9 @@ class Pruner:
         self.rules = problem.settled_among, not problem.settings.prune_priors, problem.tie
         self.losses, sizes = self._least_losses()
         self.most_nodes = 1 + 2 * int(sizes[self.levels[1]].max()) if len(self.levels) > 1 else 1
-        columns = (np.ascontiguousarray(forest.splits[name]) for name in ("children", "gain", "p", "settled"))
+        children, gains, p, settled = (forest.splits[name].copy() for name in ("children", "gain", "p", "settled"))
         levels = holm_levels(problem.prune_alpha, self.most_nodes) * LEVEL_SLACK
-        self.splits = Splits(*columns, levels, np.zeros(len(forest.splits), bool))
+        self.splits = Splits(children, gains, p, settled, levels, np.zeros(len(forest.splits), bool))
 
     def greedy_tops(self) -> Ints:
         return np.column_stack([self.levels[0], self.splits.children[self.levels[0]]])

@@ -98,7 +98,7 @@ class Tester:
         answers = Answers(np.empty(count), *np.zeros((3, count), np.int64))
         unknown = np.ones(count, bool)
         lattice = self.plan.exact and permuted == CLASSES
-        if self.plan.exact and questions.specs[:, LENGTH].max() > WHOLE_LATTICE_ROWS:
+        if self.plan.exact and questions.specs[:, LENGTH].max(initial=0) > WHOLE_LATTICE_ROWS:
             answers.p[:] = self._bounds(questions, permuted)
             unknown = (answers.p >= NEGLIGIBLE) | (questions.specs[:, LENGTH] <= WHOLE_LATTICE_ROWS)
             answers.source[~unknown] = _BOUND
@@ -207,8 +207,7 @@ def _hits(trials: Trials, chosen: Ints, draws: range, steps: float, runtime: Run
     hits = np.zeros(len(chosen), np.int64)
     for begin in draws[::_MOST_DRAWS_AT_ONCE]:
         end = min(begin + _MOST_DRAWS_AT_ONCE, draws.stop)
-        scale = (end - begin) / len(draws)
-        hits += count(trials, chosen, begin, end, runtime.threads, lambda part, s=scale: done(part * s))
+        hits += count(trials, chosen, begin, end, runtime.threads, lambda drawn: done(drawn / len(draws)))
     return hits
 
 

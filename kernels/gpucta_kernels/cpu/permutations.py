@@ -42,7 +42,7 @@ Work = tuple[int, int, int, int]
 def count_hits(
     trials: Trials, chosen: Ints, first: int, stop: int, threads: int, advance: Callable[[float], None]
 ) -> Ints:
-    """How many of the permutations in [first, stop) reach each chosen trial's threshold."""
+    """How many of the permutations in [first, stop) reach each chosen trial's threshold. `advance` counts them."""
     specs = trials.specs[chosen]
     steps = np.repeat(specs[:, LENGTH] * LANES, -(-(stop - first) // LANES))
     longest = int(specs[:, LENGTH].max())
@@ -64,7 +64,7 @@ def count_hits(
     total = np.zeros(len(specs), int64)
     for (begin, end), hits in zip(shares, spread(work, shares, threads), strict=True):
         total += hits
-        advance((end - begin) / len(steps))
+        advance((end - begin) / len(steps) * (stop - first))
     return total
 
 

@@ -61,7 +61,7 @@ def count_hits(
         else:
             launch(walk_ordered, len(specs) << shift, *common, guide)
         total = to_host(hits)
-        advance(count / (stop - first))
+        advance(count)
     return total
 
 

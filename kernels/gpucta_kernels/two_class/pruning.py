@@ -4,7 +4,8 @@ A tally is (weight right in class 0, in class 1, weight classified in class 0, i
 classified). Each split has a gain: what it adds to the tally of a tree that has its parent.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from gpucta_kernels.arrays import Array, Flags, Floats, Ints
 from gpucta_kernels.compiling import inlined, shared
@@ -35,9 +36,9 @@ Rules = tuple[int, bool, float]
 
 
 @inlined
-def score(tally: Tally, by_pac: bool) -> float:
-    """PAC, or the sum of the sensitivities. One division, so that equal fractions are equal floats."""
-    right0, right1, total0, total1, _ = tally
+def score(tally: Sequence[Any], by_pac: bool) -> Any:
+    """PAC, or the sum of the sensitivities, of numbers or of arrays. One division, so that equal fractions are equal floats."""
+    right0, right1, total0, total1 = tally[:4]
     return (right0 + right1) / (total0 + total1) if by_pac else (right0 * total1 + right1 * total0) / (total0 * total1)
 
 

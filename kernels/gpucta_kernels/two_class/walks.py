@@ -71,7 +71,7 @@ def tallied(tally: Tally, lead: float, can_be_zero: bool, can_be_one: bool) -> T
 
 
 @inlined
-def with_category(tally: Tally, rows: int, ones: int, spec: tuple[int, int, float, float]) -> Tally:
+def with_category(tally: Tally, rows: Word, ones: Word, spec: tuple[int, int, float, float]) -> Tally:
     """`spec` is (all zeros, all ones, scale0, scale1)."""
     zeros = rows - ones
     lead = spec[2] * zeros - spec[3] * ones
