@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from gpucta.cli.options import Checkpoint, Cluster, Machine
 from gpucta.cli.output_options import TreeOutputs
+from gpucta.errors import UserError
 from gpucta.files import check_outputs
 
 
@@ -31,6 +32,8 @@ def run(
     from gpucta.report.results import blocks_for
     from gpucta.report.terminal import show
 
+    if path.suffix.lower() in (".csv", ".tsv", ".dat", ".xlsx", ".parquet", ".sav", ".dta"):
+        raise UserError("This is data, not a program.", "For a table, use gpucta tree or gpucta oda.", file=path)
     with machine.runtime(checkpoint, cluster) as runtime:
         program = Program(path, analysis, seed, runtime.progress.say)
         count = len(program.analyses)
@@ -40,12 +43,14 @@ def run(
         check_outputs([*program.outputs, *whole.paths, *others], program.inputs)
         outputs.check([])
         results = program.run(runtime)
-    program.write_reports(results)
     blocks = [block for result in results for block in blocks_for(result)]
-    whole.write({"analyses": results}, blocks)
-    for single, result in zip(singles, results, strict=True):
-        single.write(result, ())
-    show(blocks)
+    try:
+        show(blocks)
+    finally:  # A reader that has closed the pipe, as `head` does, still wants the files.
+        program.write_reports(results)
+        whole.write({"analyses": results}, blocks)
+        for single, result in zip(singles, results, strict=True):
+            single.write(result, ())
     runtime.progress.say(f"Wrote {', '.join(map(str, program.outputs))}.")
 
 

@@ -21,6 +21,7 @@ from gpucta.data.words import MISSING_WORDS, decimal_mark, is_ambiguous
 from gpucta.errors import UserError
 
 _DELIMITERS = (",", ";", "\t", "|", " ")
+_DIALECT_LINES = 16
 _HEAD_CHARACTERS = 1 << 15
 _END_OF_FILE = "\x1a"  # As DOS marks it.
 
@@ -160,7 +161,7 @@ def _dialect(lines: list[str], stated_delimiter: str | None) -> tuple[str, str]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        dialect = Detector().detect("".join(lines).replace("\0", ""), delimiters=_DELIMITERS)
+        dialect = Detector().detect("".join(lines[:_DIALECT_LINES]).replace("\0", ""), delimiters=_DELIMITERS)
     if dialect is None:
         raise UserError("The delimiter of this table is not clear.", "Give it with --delimiter.")
     return dialect.delimiter or ",", "'" if dialect.quotechar == "'" else '"'

@@ -17,35 +17,34 @@ from gpucta.data.words import MISSING_WORDS, is_missing_word, is_number, number
 from gpucta.errors import UserError
 from gpucta_kernels.arrays import Array, Ints
 
-_SEPARATORS = b" \t,\n\f\v\x1a"  # The last is the end of a file, as DOS marks it.
-_AS_BLANKS = bytes.maketrans(_SEPARATORS.replace(b"\n", b""), b" " * (len(_SEPARATORS) - 1))
+_PLAIN_SEPARATORS = bytes.maketrans(b"\t,\f\v\x1a\r", b"     \n")  # DOS ends a file with 1A.
 _EMPTY_FIELD = re.compile(rb",[ \t]*(?=,)")
-_FIRST_LINE = re.compile(r"[^\n]*")
+_LINE = re.compile(rb"[^\s,\x1a][^\r\n]*")
 _BLANK, _NEWLINE = b" \n"
 
 
-def is_listed(text: str, names: Sequence[str]) -> bool:
+def is_listed(data: bytes, names: Sequence[str]) -> bool:
     """Whether data start as these files do: with no header, no quotes and no other delimiter."""
-    line = _first_line(text)
+    line = _first_line(data)
     values = line.replace(",", " ").split()
     if any(mark in line for mark in ';"|') or ("\t" in line and "," in line):
         return False
     is_header = [value.casefold() for value in values] == [name.casefold() for name in names]
-    numbers_follow = any(map(is_number, re.split(r"[\s,]+", text[:4000])))
+    numbers_follow = any(map(is_number, re.split(r"[\s,]+", data[: len(line) + 4000].decode(errors="replace"))))
     return not is_header and (any(is_number(value) or is_missing_word(value) for value in values) or not numbers_follow)
 
 
-def parse_listed(text: str, names: Sequence[str], first_line: int = 1) -> Dataset:
-    data, line = text.encode(), _first_line(text)
-    if not data.strip(_SEPARATORS):
+def parse_listed(data: bytes, names: Sequence[str], first_line: int = 1) -> Dataset:
+    """`data` are in UTF-8."""
+    line = _first_line(data)
+    if not line:
         raise UserError("There are no data.")
-    delimiter = "," if "," in line else "\t" if "\t" in line else " "
-    if delimiter != " " or _is_single_spaced(data):
-        with suppress(pa.ArrowInvalid):  # Most files have a row on each line, which Arrow reads as it stands.
-            table = _read(data, names, delimiter, len(line))
-            return Dataset.of_table(table, line_of=partial(_filled_line, text, first_line), decimal=".")
+    if (table := _regular(data, names, line)) is not None:
+        return Dataset.of_table(table, line_of=partial(_filled_line, data, first_line), decimal=".")
     rows, lines = _one_row_a_line(data, len(names), first_line)
-    table = _read(rows, names, " ", 16 * len(names))
+    table = _read(rows, names, " ", MISSING_WORDS)
+    if any(map(pa.types.is_binary, table.schema.types)):
+        raise UnicodeError
     return Dataset.of_table(table, line_of=lambda row: int(lines[row]), decimal=".")
 
 
@@ -68,35 +67,42 @@ def parse_counts(text: str, rows: int, columns: int, first_line: int = 1) -> Dat
     return replace(table, line_of=lambda cell: cells[cell][0])
 
 
-def _first_line(text: str) -> str:
-    """The first that is not blank."""
-    start = re.search(r"\S", text)
-    line = _FIRST_LINE.match(text, start.start() if start else 0)
-    return line.group().strip() if line else ""
+def _first_line(data: bytes) -> str:
+    """The first that holds a value, from that value on."""
+    line = _LINE.search(data)
+    return line[0].decode(errors="replace").strip() if line else ""
 
 
-def _is_single_spaced(data: bytes) -> bool:
-    """Whether no field is empty, as one would be between two blanks."""
-    parting = np.frombuffer(data, np.uint8) <= _BLANK
-    return not (parting[0] or data.endswith(b" ") or (parting[1:] & parting[:-1]).any() or b"," in data)
+def _regular(data: bytes, names: Sequence[str], line: str) -> Any:
+    """Most files have a row on each line and one sign between values, and Arrow reads those as they stand."""
+    delimiter = "," if "," in line else "\t" if "\t" in line else " "
+    # Two blanks enclose no value. If they are not taken for a missing one, they show by making a column text.
+    missing = [word for word in MISSING_WORDS if word or delimiter != " "]
+    unfit = (pa.binary(), pa.string()) if delimiter == " " else (pa.binary(),)
+    with suppress(pa.ArrowInvalid):
+        if not (delimiter == " " and "  " in line):
+            table = _read(data, names, delimiter, missing)
+            return None if any(kind in unfit for kind in table.schema.types) else table
+    return None
 
 
-def _read(data: bytes | Array, names: Sequence[str], delimiter: str, line_length: int) -> Any:
+def _read(data: bytes | Array, names: Sequence[str], delimiter: str, missing: Sequence[str]) -> Any:
     return pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(data)),
-        pyarrow.csv.ReadOptions(column_names=list(names), block_size=block_size(line_length)),
+        pyarrow.csv.ReadOptions(column_names=list(names), block_size=block_size(16 * len(names))),
         pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=False),
-        pyarrow.csv.ConvertOptions(null_values=MISSING_WORDS, strings_can_be_null=True),
+        pyarrow.csv.ConvertOptions(null_values=missing, strings_can_be_null=True),
     )
 
 
-def _filled_line(text: str, first_line: int, row: int) -> int:
-    return [line for line, written in enumerate(text.split("\n"), first_line) if written][row]
+def _filled_line(data: bytes, first_line: int, row: int) -> int:
+    return [line for line, written in enumerate(data.splitlines(), first_line) if written][row]
 
 
 def _one_row_a_line(data: bytes, width: int, first_line: int) -> tuple[Array, Ints]:
     """The values with one blank between them and a line feed after each row, and the line where each row began."""
-    signs = np.frombuffer((_EMPTY_FIELD.sub(b",.", data) + b"\n").translate(_AS_BLANKS), np.uint8)
+    data = _EMPTY_FIELD.sub(b",.", data).replace(b"\r\n", b"\n") + b"\n"
+    signs = np.frombuffer(data.translate(_PLAIN_SEPARATORS), np.uint8)
     in_value = (signs != _BLANK) & (signs != _NEWLINE)
     after_value = np.zeros_like(in_value)
     after_value[1:] = in_value[:-1] & ~in_value[1:]

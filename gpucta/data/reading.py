@@ -14,7 +14,7 @@ from gpucta.data.dataset import Dataset
 from gpucta.data.frames import as_dataset
 from gpucta.data.listed import is_listed, parse_counts, parse_listed
 from gpucta.data.source import Source
-from gpucta.data.text import read_text
+from gpucta.data.text import read_text, read_utf8
 from gpucta.errors import UserError, located
 
 # Each format has a module, with the functions read_FORMAT and stream_FORMAT. Any other suffix is delimited text.
@@ -61,9 +61,9 @@ def read_named(source: Source, names: Sequence[str]) -> Dataset:
     """Data whose columns a program names in order. If they have those names already, the order is free."""
     with reading(source):
         if source.path and format_of(source) == "delimited" and source == Source(source.path, encoding=source.encoding):
-            text = read_text(source.path, source.encoding)
-            if is_listed(text, names):
-                return replace(parse_listed(text, names), source=source.name)
+            data = read_utf8(source.path, source.encoding)
+            if is_listed(data, names):
+                return replace(parse_listed(data, names), source=source.name)
         dataset = read_dataset(source)
         places = [dataset.place_of(name) for name in names]
         if None not in places:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
@@ -27,6 +28,14 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         return file.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
+def read_utf8(path: Path, encoding: str | None = None) -> bytes:
+    """A whole file as Arrow wants it. One that is UTF-8 already is not decoded."""
+    encoding = encoding_of(path, encoding)
+    with open_bytes(path) as file:
+        data = file.read()
+    return data.removeprefix(codecs.BOM_UTF8) if encoding == "utf-8" else data.decode(encoding).encode()
+
+
 def block_size(line_length: int) -> int:
     """The bytes that Arrow should parse at once. With few rows in each, a wide table comes in very many pieces."""
     return min(max(1 << 20, 2000 * line_length), 1 << 28)
@@ -38,7 +47,7 @@ def encoding_of(path: Path, stated: str | None = None) -> str:
         with open_bytes(path) as file:
             while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii() and b"\0" not in sample:
                 pass
-            stated = _detected(sample, path) if sample else "utf-8"
+            stated = _detected(sample + file.readline(_SAMPLE_BYTES)) if sample else "utf-8"
     try:
         "".encode(stated)
     except LookupError:
@@ -46,10 +55,12 @@ def encoding_of(path: Path, stated: str | None = None) -> str:
     return codecs.lookup(stated).name.removesuffix("-sig")
 
 
-def _detected(sample: bytes, path: Path) -> str:
+def _detected(sample: bytes) -> str:
     import chardet
 
+    if b"\0" not in sample:  # Numbers and repeats would drown the few words that tell one code page from another.
+        sample = b" ".join(dict.fromkeys(cell for cell in re.split(rb"[\r\n\t,;]", sample) if not cell.isascii()))
     found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
     if found is None:
-        raise UserError("This is not a text file.", "If it is of another format, give it that suffix.", file=path)
+        raise UserError("This is not a text file.", "If it is of another format, give it that suffix.")
     return found

@@ -9,7 +9,8 @@ from gpucta.settings import Label
 MISSING_WORDS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 _FOLDED_MISSING = {word.casefold() for word in MISSING_WORDS}
 
-_PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_DECISIVE_LEAD = 50
+PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}%?")
 _BAND = re.compile(r"(?:[<>]=?|[≤≥]) ?[0-9.]+|[0-9.]+ ?(?:\+|(?:-|–|to) ?[0-9.]+|or more)")
 _GROUPED = {
@@ -21,7 +22,7 @@ _ORNAMENTS = str.maketrans("−\u00a0\u202f’０１２３４５６７８９．�
 
 def number(text: str, decimal: str = ".") -> float | None:
     """The value of a number as a spreadsheet shows it (1,234.5, 12%, $5), or None for other text."""
-    if decimal == "." and _PLAIN.fullmatch(text):
+    if decimal == "." and PLAIN_NUMBER.fullmatch(text):
         return float(text)
     text = text.translate(_ORNAMENTS).strip()
     percent = text.endswith("%")
@@ -31,7 +32,7 @@ def number(text: str, decimal: str = ".") -> float | None:
     elif decimal == "," and "." in text:
         return None
     text = text.replace(decimal, ".")
-    if not _PLAIN.fullmatch(text) or (percent and "e" in text.lower()):
+    if not PLAIN_NUMBER.fullmatch(text) or (percent and "e" in text.lower()):
         return None
     return float(text + "e-2" * percent)
 
@@ -51,6 +52,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     for cell in cells:
         if "," in cell or "." in cell:
             lead += (number(cell, ".") is None) - (number(cell, ",") is None)
+            if abs(lead) == _DECISIVE_LEAD:
+                break
     return None if lead == 0 else "," if lead > 0 else "."
 
 

@@ -45,7 +45,7 @@ def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             names = [each.name for each in book.sheets_metadata if wanted or each.visible == SheetVisibleEnum.Visible]
             fitting = (name for name in names if wanted is None or name.casefold() == wanted.casefold())
             for sheet in map(book.get_sheet_by_name, fitting):

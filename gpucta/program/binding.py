@@ -19,6 +19,7 @@ from gpucta.data.summary import describe_dataset
 from gpucta.errors import UserError, located
 from gpucta.program.commands import SOURCE_KEYWORDS
 from gpucta.program.interpreter import missing_semicolon, swallowed_command
+from gpucta.program.jobs import Validating
 from gpucta.program.lists import Variables
 from gpucta.program.paths import find_input, find_output
 from gpucta.program.setup import Clause, Opened, Setup
@@ -69,7 +70,11 @@ class Files:
         with located(self.program, data.line):
             if not table and not names:
                 raise UserError("Inline data have no names.", "Put VARS or TABLE before the GO.")
-            dataset = parse_counts(data.text, *table, data.line) if table else parse_listed(data.text, names, data.line)
+            dataset = (
+                parse_counts(data.text, *table, data.line)
+                if table
+                else parse_listed(data.text.encode(), names, data.line)
+            )
         return replace(dataset, source=str(self.program))
 
     def _file(self, opened: Opened, names: list[str], table: tuple[int, int] | None) -> Dataset:
@@ -134,6 +139,10 @@ def bind(setup: Setup, dataset: Dataset) -> tuple[list[Selection], Settings]:
     ]
     force = tuple((node, names.of(variable)) for node, variable in setup.force)
     return selections, structs.replace(setup.settings, force=force)
+
+
+def bind_validation(setup: Setup, dataset: Dataset) -> Validating:
+    return Validating(setup.checks, setup.checks_group and _Names(dataset, setup).of(setup.checks_group))
 
 
 class _Names:

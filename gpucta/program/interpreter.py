@@ -25,6 +25,8 @@ def interpret(text: str) -> list[Setup]:
             echo, setup.since_go = [], frozenset()
         elif not statement.ended:
             raise _unended(statement.line + statement.text.count("\n"))
+    if echo and (swallowed := next(_line_starters(statement), None)):
+        raise missing_semicolon(swallowed)
     if echo or not goes:
         last_line = text.rstrip().count("\n") + 1
         problem = "No GO follows the last commands." if goes else "The program has no GO."

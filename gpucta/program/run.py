@@ -13,7 +13,7 @@ from gpucta.data.source import Source
 from gpucta.data.text import read_text
 from gpucta.errors import UserError, located
 from gpucta.files import check_outputs, replacing, same_file
-from gpucta.program.binding import Files, bind, in_program_words
+from gpucta.program.binding import Files, bind, bind_validation, in_program_words
 from gpucta.program.interpreter import interpret
 from gpucta.program.jobs import Analysis, Job, Result, legacy_report, prepare_job
 from gpucta.program.setup import Opened, Setup
@@ -123,7 +123,8 @@ class Program:
         if self._seed is not None:
             settings = structs.replace(settings, seed=self._seed)
         analysis = self._goes[place].analysis
-        return prepare_job(analysis, dataset, selections[variable], settings, self._files.holdout(setup), self._say)
+        holdout, validating = self._files.holdout(setup), bind_validation(setup, dataset)
+        return prepare_job(analysis, dataset, selections[variable], settings, holdout, self._say, validating)
 
     def _report(self, go: _Go, results: Sequence[Result]) -> str:
         data = go.setup.data

@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
+from gpucta.data.words import PLAIN_NUMBER
 from gpucta.errors import UserError
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
@@ -19,8 +20,7 @@ COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _GAP = re.compile(r"(?:[\s;\x1a]++|\*[^;\n]*+)*+")
 _STATEMENT = re.compile(r'(?:[^;"]++|"[^"\n]*+"|")*+')
 _END_OF_DATA = re.compile(r"(?<![^\s,;])END(?:[ \t]++DATA)?\s*+;", re.IGNORECASE)
-_WORD = re.compile(r"""["“](?P<quoted>[^"”\n]*+)["”]|<[ \t]*+>|[<>]=?|[=,()]|[^\s<>=,()]++""")
-_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+_WORD = re.compile(r"""["“](?P<quoted>[^"“”\n]*+)["”]|<[ \t]*+>|[<>]=?|[=,()]|[^\s<>=,()]++""")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Word:
 
     @property
     def is_number(self) -> bool:
-        return _NUMBER.fullmatch(self.key) is not None
+        return PLAIN_NUMBER.fullmatch(self.key) is not None
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,12 @@ class Words:
 
     def whole(self, wanted: str = "a whole number") -> int:
         def fits(word: Word) -> bool:
-            return word.is_number and len(word.text) < 100 and float(word.text).is_integer()
+            return (
+                word.is_number
+                and len(word.text) < 100
+                and abs(value := float(word.text)) <= 2**63
+                and value.is_integer()
+            )
 
         text = self.take(wanted, fits).text
         return int(text) if text.isdigit() else int(float(text))
