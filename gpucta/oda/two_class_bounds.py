@@ -28,7 +28,7 @@ def weighted_bound(
     spec: Floats, categorical: bool, weights: Floats, labels: Flags, alone: bool, rescaled: bool
 ) -> float:
     """For class and weight permuted together or, with `alone`, for the class permuted among fixed weights."""
-    rows, total, squares = len(weights), weights.sum(), weights @ weights
+    rows, total, squares = len(weights), weights.sum(), float(weights @ weights)
     signed = weights * np.where(labels, -spec[SCALE1], spec[SCALE0])
     total0, total1 = signed[~labels].sum(), -signed[labels].sum()
     rules, share = _log_rules(spec[BLOCKS], categorical), min(spec[ONES], rows - spec[ONES]) / rows

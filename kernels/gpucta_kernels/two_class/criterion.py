@@ -31,7 +31,7 @@ Balance = tuple[float, float, float, float, float, float]
 @inlined
 def weight_of(entry: Word, weights: Floats) -> float:
     """`weights` is empty when rows have none."""
-    return weights[row_of(entry)] if len(weights) else 1.0
+    return float(weights[row_of(entry)]) if len(weights) else 1.0
 
 
 @inlined
@@ -63,7 +63,7 @@ def class_totals(order: Words, weights: Floats) -> tuple[int, int, float, float,
         return values, ones, float(len(order) - ones), float(ones), 1.0
     weight0 = weight1 = heaviest = 0.0
     for i in range(len(order)):
-        weight, label = weights[row_of(order[i])], mark_of(order[i])
+        weight, label = float(weights[row_of(order[i])]), mark_of(order[i])
         weight0 += weight * (1 - label)
         weight1 += weight * label
         heaviest = max(heaviest, weight)

@@ -321,5 +321,5 @@ def _outcome(order: Words, position: int, rule: int, values: Floats, rows: Codes
     if position <= cut <= position + 1 and is_fresh(order[position]) and is_fresh(order[position + 1]):
         # With the only row of its value gone, the fold cuts midway between that row's neighbours.
         below, above = values[rows[row_of(order[position - 1])]], values[rows[row_of(order[position + 1])]]
-        left = falls_left(values[rows[row_of(order[position])]], below, above)
+        left = falls_left(float(values[rows[row_of(order[position])]]), float(below), float(above))
     return LOO_GOES_RIGHT * (not left) + LOO_SAYS_ONE * ((rule & 1 == 1) == left)

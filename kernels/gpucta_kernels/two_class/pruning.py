@@ -37,7 +37,7 @@ Rules = tuple[int, bool, float]
 
 @inlined
 def score(tally: Sequence[Any], by_pac: bool) -> Any:
-    """PAC, or the sum of the sensitivities, of numbers or of arrays. One division, so that equal fractions are equal floats."""
+    """PAC, or the sum of the sensitivities. It is one division, so that equal fractions are equal floats."""
     right0, right1, total0, total1 = tally[:4]
     return (right0 + right1) / (total0 + total1) if by_pac else (right0 * total1 + right1 * total0) / (total0 * total1)
 

@@ -62,7 +62,7 @@ def add_up(pool: Ints, rescaled: bool) -> tuple[Word, Word]:
     if rescaled:
         scale0, scale1 = UNIT / 2 / total0, UNIT / 2 / total1
         for i in range(len(pool)):
-            pool[i] = max(int64(pool[i] * scale0), 1) if pool[i] > 0 else min(int64(pool[i] * scale1), -1)
+            pool[i] = int64(max(pool[i] * scale0, 1.0) if pool[i] > 0 else min(pool[i] * scale1, -1.0))
         total0 = total1 = int64(UNIT / 2)
     total = int64(0)
     for i in range(len(pool)):
