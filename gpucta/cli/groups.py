@@ -10,7 +10,9 @@ from typing import Any
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter, and hand the command the dataclass."""
     parameters = signature(command).parameters
-    groups = {name: part.annotation for name, part in parameters.items() if is_dataclass(part.annotation)}
+    groups: dict[str, Any] = {
+        name: part.annotation for name, part in parameters.items() if is_dataclass(part.annotation)
+    }
 
     @wraps(command)
     def gathering(**values: Any) -> None:

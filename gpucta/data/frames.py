@@ -73,7 +73,7 @@ def _text(value: Any) -> str | None:
 
 def _as_array(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind in "fiub" else None, data.data)
+        return data.astype(float if data.dtype.kind in "fiub" else object).filled(np.nan)
     if hasattr(data, "toarray"):
         raise UserError("Sparse data are not supported.", "Convert them with toarray().")
     array = np.asarray(data)

@@ -18,7 +18,9 @@ def describe_sample(sample: Sample) -> list[str]:
 
 
 def _rows(sample: Sample) -> str:
-    needed = " or ".join(filter(None, [sample.target.name, sample.weight_name, sample.group and sample.group.name]))
+    needed = " or ".join(
+        filter(None, [sample.target.name, sample.weight_name, sample.group.name if sample.group else None])
+    )
     dropped = {f"without {needed}": sample.dropped.missing, "excluded": sample.dropped.excluded}
     reasons = "".join(f"; {count:,} {reason}" for reason, count in dropped.items() if count)
     weight = f", weighted by {sample.weight_name}" if sample.weight_name else ""

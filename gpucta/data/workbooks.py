@@ -45,10 +45,11 @@ def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             names = [each.name for each in book.sheets_metadata if wanted or each.visible == SheetVisibleEnum.Visible]
             fitting = (name for name in names if wanted is None or name.casefold() == wanted.casefold())
-            for sheet in map(book.get_sheet_by_name, fitting):
+            for name in fitting:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if wanted or min(sheet.height, sheet.width) > 1 or len(names) == 1:
                     chosen = f"The sheet {sheet.name} was read, of {listing(names)}. Choose with --sheet."
                     return sheet.to_python(skip_empty_area=False), [chosen] * (wanted is None and len(names) > 1)

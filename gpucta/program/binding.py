@@ -120,8 +120,8 @@ def bind(setup: Setup, dataset: Dataset) -> tuple[list[Selection], Settings]:
         target="",
         ignore=() if attributes else classes,
         categorical=True if setup.categorical is True else names.of_list(setup.categorical),
-        weight=setup.weight and names.of(setup.weight),
-        group=setup.group and names.of(setup.group),
+        weight=names.of_optional(setup.weight),
+        group=names.of_optional(setup.group),
         count="COUNT" if setup.table else None,
         missing=[
             MissingCode(value, None if variables is None else tuple(names.of_list(variables)))
@@ -142,7 +142,7 @@ def bind(setup: Setup, dataset: Dataset) -> tuple[list[Selection], Settings]:
 
 
 def bind_validation(setup: Setup, dataset: Dataset) -> Validating:
-    return Validating(setup.checks, setup.checks_group and _Names(dataset, setup).of(setup.checks_group))
+    return Validating(setup.checks, _Names(dataset, setup).of_optional(setup.checks_group))
 
 
 class _Names:
@@ -157,6 +157,9 @@ class _Names:
         if place is None:
             raise UserError(f"There is no variable {name[:80]!r}.", self._dataset.suggestion(name), line=word.line)
         return self._dataset.names[place]
+
+    def of_optional(self, word: Word | None) -> str | None:
+        return None if word is None else self.of(word)
 
     def of_list(self, variables: Variables) -> list[str]:
         try:

@@ -75,8 +75,8 @@ def test_classic_options_give_exactly_what_the_program_gives():
 
 def test_oda_options_give_exactly_what_the_program_gives():
     Path("p.pgm").write_text(
-        "OPEN patients.csv; HOLDOUT new_patients.csv; CLASS died; ATTR age ward; LOO; DEGEN; PRI SENS yes; SEC BALANCED;"
-        "MC ITER 300 TARGET .01 SIDAK 2 ADJUST; GO;"
+        "OPEN patients.csv; HOLDOUT new_patients.csv; CLASS died; ATTR age ward; LOO; DEGEN; PRI SENS yes;"
+        "SEC BALANCED; MC ITER 300 TARGET .01 SIDAK 2 ADJUST; GO;"
     )
     options = (
         "--holdout new_patients.csv --attributes age,ward --degen --primary sens=yes --secondary balanced "

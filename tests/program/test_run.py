@@ -37,7 +37,8 @@ def test_a_tree_is_reported_in_the_recorded_layout(run, tmp_path):
         " ",
         "     ATTRIBUTE NODE LEV  OBS    p      ESS     LOO     ESSL   LOOp TYP  MODEL",
         "     --------- ---- ---  ---    -      ---     ---     ----   ---- ---  -----",
-        "             X   1   1    32  .000   94.12%  STABLE   94.12%  .000 ORD  <=4.5-->0,15/16,93.75%*; >4.5-->1,16/16,100.00%*",
+        "             X   1   1    32  .000   94.12%  STABLE   94.12%  .000 ORD"
+        "  <=4.5-->0,15/16,93.75%*; >4.5-->1,16/16,100.00%*",
         " ",
         "            0       1",
         "        -----   -----",
