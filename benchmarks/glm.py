@@ -62,14 +62,14 @@ def r_table(frame, target, folder):
     return factors, setup + "d <- d[d$Freq + d$no > 0, ]\n", "cbind(Freq, no)", "binomial"
 
 
-def race(job, peer, frame, target, setup, work, score, aim, **options):
+def race(job, peer, frame, target, setup, work, score, aim, repeats, **options):
     """Time both, and check that our AIC is at least as good as the one that R leaves in `score`."""
     table = pa.Table.from_pandas(frame)
 
     def ours():
         return search_glm(table, target, score="aic", threads=1, **options)
 
-    theirs = r_seconds(setup, f"{work}; writeLines(format(best, digits=15), '{score.as_posix()}')")
+    theirs = r_seconds(setup, f"{work}; writeLines(format(best, digits=15), '{score.as_posix()}')", repeats)
     gap = ours().statistics.aic - float(score.read_text())
     assert gap < 1e-3, f"{job}: R's AIC is lower by {gap}"
     show_ratio(f"{job} (AIC {gap:+.2f})", peer, theirs, cpu_seconds(ours, 5), aim)
