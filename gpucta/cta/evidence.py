@@ -62,7 +62,7 @@ class Examiner:
         """Each p or LOOp in full, to be printed."""
         fisher = self.by_fisher[rules.attributes]
         by_fisher = iter(self._fisher(rules.take(fisher), loo).tolist() if fisher.any() else ())
-        answers = self.tester.complete(self.questions(rules.take(~fisher), loo))
+        answers = self.tester.complete(questions_of(self.problem, rules.take(~fisher), loo))
         permuted = map(answers.p_value, range(len(answers.p)))
         return [PValue(next(by_fisher), "fisher") if chosen else next(permuted) for chosen in fisher]
 
