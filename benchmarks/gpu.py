@@ -9,6 +9,7 @@ import time
 import numpy as np
 from msgspec.structs import replace
 
+from benchmarks import unioda
 from benchmarks.permutations import p_finder
 from benchmarks.tables import signal_table
 from benchmarks.timing import wall_seconds
@@ -42,6 +43,11 @@ def p_on(rows, draws, **kind):
         name: p_finder(rows, draws, threads=available_threads(), device=name, **kind) for name in ("cpu", "cuda")
     }
     return lambda name: finders[name]()
+
+
+def several_on(shares, **options):
+    sample = unioda.generated(shares, ROWS if TINY else 10 * sum(shares))
+    return lambda name: unioda.analysis(sample, DRAWS, name, available_threads(), **options)()
 
 
 def tree_on(sample, settings):
@@ -79,6 +85,8 @@ def main():
     agreed.append(compare(f"{DRAWS:,} permutations of {ROWS:,} rows", headline, "0.020 s"))
     agreed.append(compare("the same, 10 categories", p_on(ROWS, DRAWS, categories=10)))
     agreed.append(compare("the same, weighted", p_on(ROWS, DRAWS, weighted=True)))
+    agreed.append(compare("7 ordered classes", several_on(unioda.INCOME, direction=tuple(range(7)))))
+    agreed.append(compare("6 free classes", several_on(unioda.FOCUS)))
     full = Settings(mcarlo=MonteCarlo(DRAWS, 99.9), loo="stable", prune=0.05, enumerate="full")
     table = signal_table(ROWS, 2) if TINY else radar()
     agreed.append(compare(f"full ENUMERATE of radar, {DRAWS:,} iterations", tree_on(table, full), "0.25 s"))

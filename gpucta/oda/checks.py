@@ -33,7 +33,8 @@ def _check_classes(sample: Sample, settings: Settings) -> None:
         raise UserError(f"DIRECTION must list each class of {name} once.", f"The classes are {listing(classes)}.")
     if len(classes) > (MOST_DIRECTED_CLASSES if direction else MOST_CLASSES):
         raise UserError(
-            f"{name} has {len(classes):,} classes. The limit is {MOST_CLASSES}, or {MOST_DIRECTED_CLASSES} with DIRECTION.",
+            f"{name} has {len(classes):,} classes. "
+            f"The limit is {MOST_CLASSES}, or {MOST_DIRECTED_CLASSES} with DIRECTION.",
             "Merge some classes, or for a numeric target use cart or chaid.",
         )
 

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpucta.oda.problem import Problem
 from gpucta_kernels.arrays import Array
 from gpucta_kernels.cpu import oda_fit
 from gpucta_kernels.oda_graph import NEVER, Tally
-from gpucta_kernels.oda_work import choice_for, survey_for
+from gpucta_kernels.oda_work import NO_REMOVAL, Removal, choice_for, survey_for
 
 
 class Fitted(NamedTuple):
@@ -21,6 +23,8 @@ class Solver:
         self.problem, self.graph, self.tally = problem, problem.graph, problem.tally()
         shape = len(problem.cells.values), len(problem.cells.classes)
         self.found, self._choice = survey_for(self.graph, *shape), choice_for(self.graph, *shape)
+        self._narrowed = Tally(np.empty_like(self.tally.counts), np.empty_like(self.tally.sums), self.tally.scales)
+        self._starts = np.empty(shape[0] + 1, np.int64)
         self.tolerances = problem.scale(self.tally)
 
     def rescale(self, without: int, weight: float) -> None:
@@ -32,11 +36,18 @@ class Solver:
         kernel = oda_fit.survey_intervals if self.graph.ordered else oda_fit.survey_assignments
         return kernel(self.graph, self.tally, self.found)
 
-    def choose(self, floor: float, tally: Tally | None = None) -> Array | None:
-        """The best rule, which must be one that the survey put at `floor` or above. The next call overwrites it."""
-        kernel = oda_fit.choose_intervals if self.graph.ordered else oda_fit.choose_assignment
-        exists = kernel(self.graph, tally or self.tally, self.tolerances, self.found.reach, floor, self._choice)
-        return self._choice.predicted if exists else None
+    def choose(self, floor: float, without: Removal = NO_REMOVAL) -> Array | None:
+        """The best rule, which the survey must have put at `floor` or above. Only contested cuts are tried."""
+        graph, found, (counts, sums, scales) = self.graph, self.found, self._narrowed
+        kept = oda_fit.narrow(
+            self.tally, found.through, floor if graph.ordered else NEVER, without, self._narrowed, self._starts
+        )
+        kernel = oda_fit.choose_intervals if graph.ordered else oda_fit.choose_assignment
+        if not kernel(
+            graph, Tally(counts[:kept], sums[:kept], scales), self.tolerances, found.reach, floor, self._choice
+        ):
+            return None
+        return self._choice.predicted[: kept - 1].repeat(self._starts[1:kept] - self._starts[: kept - 1])
 
 
 def fit_levels(problem: Problem) -> Fitted:

@@ -9,9 +9,8 @@ from gpucta.oda.fitting import Solver, fit_levels
 from gpucta.oda.problem import Problem
 from gpucta.runtime import Advance
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
-from gpucta_kernels.cpu.oda_fit import answer_folds, find_stand_ins, keep_wrong_answers, strike_out
+from gpucta_kernels.cpu.oda_fit import answer_folds, find_stand_ins, keep_wrong_answers
 from gpucta_kernels.oda_folds import NO_RULE, TIED, Folds
-from gpucta_kernels.oda_graph import Tally
 
 _FEW_REFITS = 16
 
@@ -38,33 +37,30 @@ class _Surveyor:
     def __init__(self, problem: Problem, stand_ins: Ints) -> None:
         cells = problem.cells
         self.problem, self.solver = problem, Solver(problem)
-        self.spare = np.empty_like(cells.counts), np.empty_like(cells.sums)
         weights = np.ones(len(cells.level)) if cells.weight is None else cells.weight
         self.columns = cells.level, stand_ins[cells.level], weights
 
     def answers(self, advance: Advance) -> Codes:
         cells = self.problem.cells
-        answers, leads = np.empty(len(cells.level), np.int32), np.empty(len(cells.level))
+        answers, floors = np.empty(len(cells.level), np.int32), np.empty(len(cells.level))
         edges = np.searchsorted(cells.label, np.arange(len(cells.classes) + 1)).tolist()
         for label, ends in enumerate(pairwise(edges)):
             own = slice(*ends)
-            self._settle(Folds(label, *(column[own] for column in (*self.columns, answers, leads))))
+            self._settle(Folds(label, *(column[own] for column in (*self.columns, answers, floors))))
             advance(np.count_nonzero(answers[own] != TIED))
         return answers
 
     def _settle(self, folds: Folds) -> None:
-        solver, label, lightest, heaviest = self.solver, folds.label, folds.weights[0], folds.weights[-1]
-        # Under PRIORS WEIGHTED a class's scale depends on the row left out, so the survey may be low by this much.
-        total = solver.tally.sums[-1, label]
-        drifts = self.problem.priors == "weighted" and lightest < heaviest
-        drift = total / max(total - heaviest, total * 1e-15) - total / (total - lightest) if drifts else 0.0
+        solver, label, lightest = self.solver, folds.label, folds.weights[0]
         solver.rescale(label, lightest)
-        doubt, best = drift + solver.tolerances[0], solver.survey()
-        if not answer_folds(solver.graph, solver.tally, solver.found.through, solver.found.across, doubt, folds):
-            return
-        if not self.problem.ties and (predicted := self._steady_rule(folds, best - doubt, drifts)) is not None:
-            keep_wrong_answers(predicted, folds)
-        tied = np.flatnonzero(folds.answers == TIED)
+        best, found = solver.survey(), solver.found
+        # Under PRIORS WEIGHTED a heavier row leaves its class a larger scale, so criteria drift above the survey's.
+        drifts = self.problem.priors == "weighted" and lightest < folds.weights[-1]
+        doubts = (folds.weights - lightest) * (solver.tally.scales[0, label] * drifts) + solver.tolerances[0]
+        ties = answer_folds(solver.graph, solver.tally, found.through, found.across, doubts, folds)
+        if ties > _FEW_REFITS * drifts and not self.problem.ties:
+            self._keep_wrong_answers(folds, best, drifts)
+        tied = np.flatnonzero(folds.answers == TIED) if ties else np.arange(0)
         if drifts and len(tied) > _FEW_REFITS:
             for half in np.array_split(tied, 2):  # A narrower range of weights leaves less in doubt.
                 fewer = Folds(label, *(column[half] for column in folds[1:]))
@@ -72,25 +68,25 @@ class _Surveyor:
                 folds.answers[half] = fewer.answers
         elif not self.problem.ties:
             for i in tied.tolist():
-                folds.answers[i] = self._refit(folds, i, folds.leads[i] - doubt)
+                folds.answers[i] = self._refit(folds, i)
 
-    def _steady_rule(self, folds: Folds, floor: float, drifts: bool) -> Array | None:
-        """The best rule under the class sizes of every fold. One that is best at both ends of a drift is best between."""
-        predicted = self.solver.choose(floor)
-        if predicted is None or not drifts:
-            return predicted
-        lightest = predicted.copy()
-        self.solver.rescale(folds.label, folds.weights[-1])
-        return lightest if np.array_equal(lightest, self.solver.choose(floor)) else None
+    def _keep_wrong_answers(self, folds: Folds, best: float, drifts: bool) -> None:
+        """This needs one rule to be best under the class sizes of every fold: that is, at both ends of a drift."""
+        solver, label, tally = self.solver, folds.label, self.solver.tally
+        floor, scale = best - solver.tolerances[0], tally.scales[0, label]
+        predicted = heaviest = solver.choose(floor)
+        if drifts:
+            solver.rescale(label, folds.weights[-1])
+            heaviest = solver.choose(floor - (tally.scales[0, label] - scale) * tally.sums[-1, label])
+        if predicted is not None and heaviest is not None and np.array_equal(predicted, heaviest):
+            keep_wrong_answers(predicted, folds)
 
-    def _refit(self, folds: Folds, i: int, floor: float) -> int:
-        solver, level, stand_in = self.solver, int(folds.levels[i]), int(folds.stand_ins[i])
-        boundaries = len(solver.tally.sums) - (stand_in != level)
-        fold = Tally(self.spare[0][:boundaries], self.spare[1][:boundaries], solver.tally.scales)
-        strike_out(solver.tally, folds.label, level, folds.weights[i], fold)
-        solver.rescale(folds.label, folds.weights[i])
-        predicted = solver.choose(floor, fold)
-        return NO_RULE if predicted is None else predicted[min(level, stand_in)]
+    def _refit(self, folds: Folds, i: int) -> int:
+        level, stand_in, weight = int(folds.levels[i]), int(folds.stand_ins[i]), float(folds.weights[i])
+        self.solver.rescale(folds.label, weight)
+        barred = -1 if stand_in == level else max(level, stand_in)
+        predicted = self.solver.choose(folds.floors[i], (folds.label, level, weight, barred))
+        return NO_RULE if predicted is None else predicted[level]
 
 
 def _uncontested(problem: Problem) -> Codes:

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from gpucta.oda.cells import table_cells
 from gpucta.oda.fisher import log_fisher
+from gpucta.oda.nulls import by_cells
 from gpucta.oda.performance import Confusion
-from gpucta.oda.permuting import Sampler, by_cells
+from gpucta.oda.permuting import Sampler
 from gpucta.oda.problem import Problem, right_by_class
 from gpucta.oda.result import Confidence, Significance
 from gpucta.oda.significance import PValue, sidak_adjusted, sidak_level

@@ -40,7 +40,8 @@ def _summary(result: ODAResult) -> str:
     groups = f", one rule for all groups of {result.group.name}" if result.group else ""
     return (
         f"{'Guarded' if result.settings.guarded else 'Classic'} UniODA of {result.target.name}: "
-        f"{counted(len(result.findings), 'attribute')}{weights}{groups}. Ran on {result.device} in {result.seconds:.2f} s."
+        f"{counted(len(result.findings), 'attribute')}{weights}{groups}. "
+        f"Ran on {result.device} in {result.seconds:.2f} s."
     )
 
 

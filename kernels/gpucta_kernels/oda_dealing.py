@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int32, int64, uint32
 
 from gpucta_kernels.arrays import Array, Floats, Ints, Word, Words
-from gpucta_kernels.compiling import inlined
+from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.hypergeometric import hypergeometric
 from gpucta_kernels.streams import State, below, seeded
 
@@ -50,7 +50,7 @@ def hand_for(deck: Deck, lanes: int, real: Any, zeros: Callable[..., Any] = np.z
         zeros((classes + 1, lanes), uint32),
         zeros((len(deck.weights) if deck.mode == PAIRS else 1, lanes), uint32),
         zeros((classes, lanes), np.float64),
-        zeros((classes, lanes), real),
+        zeros((classes, lanes), np.promote_types(real, np.float32)),
         zeros((classes, lanes), real),
     )
 
@@ -105,11 +105,11 @@ def deal(deck: Deck, level: int, dealt: int, hand: Hand, first: Word, stop: Word
         else:
             total = uint32(deck.totals[label])
             for lane in range(first, stop):
-                gains[lane] = int32(total - (upper[lane] - lower[lane]))
-                gains[lane] *= scales[lane]
+                scale = scales[lane]
+                gains[lane] = type(scale)(int32(total - (upper[lane] - lower[lane]))) * scale
 
 
-@inlined
+@shared
 def _deal_row(deck: Deck, row: int, hand: Hand, first: Word, stop: Word) -> None:
     classes, picks = len(deck.totals), hand.stream[4]
     remaining = hand.left[classes, first]

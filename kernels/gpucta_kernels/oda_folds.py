@@ -24,7 +24,7 @@ class Folds(NamedTuple):
     stand_ins: Ints
     weights: Floats
     answers: Codes  # Filled in: a class, NO_RULE or TIED.
-    leads: Floats  # Filled in: the best criterion.
+    floors: Floats  # Filled in: the survey puts the fold's best rule no lower.
 
 
 @shared
@@ -47,8 +47,8 @@ def find_stand_ins(counts: Floats, values: Floats, stand_ins: Ints) -> None:
 
 
 @shared
-def answer_folds(graph: Graph, tally: Tally, through: Floats, across: Floats, doubt: float, folds: Folds) -> int:
-    """Answer each fold in which a class leads by more than `doubt`, and return how many are TIED."""
+def answer_folds(graph: Graph, tally: Tally, through: Floats, across: Floats, doubts: Floats, folds: Folds) -> int:
+    """Answer each fold in which a class leads by more than its doubt, and return how many are TIED."""
     own, counts, ties = folds.label, tally.counts, 0
     for i in range(len(folds.levels)):
         level, stand_in = folds.levels[i], folds.stand_ins[i]
@@ -64,11 +64,12 @@ def answer_folds(graph: Graph, tally: Tally, through: Floats, across: Floats, do
         if leader != NO_RULE and graph.strict and counts[level + 1, own] - counts[level, own] == 1:
             # This may be the one row of its class that the survey's best rule has right.
             if not graph.ordered:
-                leader, second = (1 - own if through[1 - own, level] > NEVER else NO_RULE), NEVER
+                best, second = through[1 - own, level], NEVER
+                leader = 1 - own if best > NEVER else NO_RULE
             elif counts[level, own] == 0 or counts[level + 1, own] == counts[-1, own]:
-                second = best
-        folds.answers[i] = leader if leader == NO_RULE or best - second > doubt else TIED
-        folds.leads[i] = NEVER if graph.strict else best
+                best = second = NEVER
+        folds.answers[i] = leader if leader == NO_RULE or best > second + doubts[i] else TIED
+        folds.floors[i] = best - doubts[i]
         ties += folds.answers[i] == TIED
     return ties
 
@@ -84,15 +85,3 @@ def keep_wrong_answers(predicted: Codes, folds: Folds) -> None:
             longer |= level + 1 < len(predicted) and predicted[level + 1] == wrong
             if stand_in == level or longer:  # Its interval outlives the row.
                 folds.answers[i] = predicted[stand_in]
-
-
-@shared
-def strike_out(tally: Tally, label: int, level: int, weight: float, fold: Tally) -> None:
-    """Write the tally less one row. `fold` has one boundary fewer if the row was alone at its level."""
-    gone = len(tally.sums) - len(fold.sums)
-    for boundary in range(len(fold.sums)):
-        past = boundary > level - gone
-        for other in range(tally.sums.shape[1]):
-            removed = past and other == label
-            fold.counts[boundary, other] = tally.counts[boundary + gone * past, other] - removed
-            fold.sums[boundary, other] = tally.sums[boundary + gone * past, other] - weight * removed

@@ -14,6 +14,9 @@ from gpucta_kernels.compiling import inlined
 from gpucta_kernels.oda_dealing import Deck, Hand, deal, shuffle
 from gpucta_kernels.oda_graph import NEVER, Graph, larger
 
+# The most that a criterion may be in 16 bits. A rule that cannot exist starts further than this below zero.
+SHORT_RANGE = 16_000
+
 
 class Sweep(NamedTuple):
     """Scratch, with a column for each lane."""
@@ -22,15 +25,18 @@ class Sweep(NamedTuple):
     running: Array  # Ordered: each step's running maximum. Categorical: each class's gain before, and at, a level.
     best: Array  # Row 0 ends as the criterion.
     served: Words  # Categorical: the class worth most at a level, and all such classes so far.
+    never: Word  # The criterion of a rule that cannot exist.
 
 
 def sweep_for(graph: Graph, classes: int, lanes: int, real: Any, zeros: Callable[..., Any] = np.zeros) -> Sweep:
+    """`real` is the type of criteria: a float, or on an ordered attribute also int16."""
     running = len(graph.steps) if graph.ordered else 2 * classes
     return Sweep(
         zeros((len(graph.ends), lanes), real),
         zeros((running, lanes), real),
         zeros((2, lanes), real),
         zeros((2, lanes), uint32),
+        real(-SHORT_RANGE - 200 if real is np.int16 else NEVER),
     )
 
 
@@ -57,15 +63,15 @@ def permute_intervals(
 
 @inlined
 def begin_intervals(graph: Graph, sweep: Sweep, first: Word, stop: Word) -> None:
-    _set(sweep.states[0], NEVER, first, stop)
+    _set(sweep.states[0], sweep.never, first, stop)
     for step in range(len(graph.steps)):
-        _set(sweep.running[step], NEVER if graph.steps[step, 0] else 0.0, first, stop)
+        _set(sweep.running[step], sweep.never if graph.steps[step, 0] else 0.0, first, stop)
 
 
 @inlined
 def end_intervals(graph: Graph, sweep: Sweep, first: Word, stop: Word) -> None:
     best = sweep.best[0]
-    _set(best, NEVER, first, stop)
+    _set(best, sweep.never, first, stop)
     for state in range(len(graph.ends)):
         if graph.ends[state]:
             for lane in range(first, stop):
@@ -74,27 +80,23 @@ def end_intervals(graph: Graph, sweep: Sweep, first: Word, stop: Word) -> None:
 
 @inlined
 def pass_boundary(graph: Graph, hand: Hand, sweep: Sweep, first: Word, stop: Word) -> None:
-    latest = 0
+    latest, real = 0, type(sweep.never)  # numba widens sums of integers unless they are cast back.
     for step in range(len(graph.steps)):
         source, label, target = uint32(graph.steps[step, 0]), uint32(graph.steps[step, 1]), uint32(graph.steps[step, 2])
-        before, after, running, gains = (
-            sweep.states[source],
-            sweep.states[target],
-            sweep.running[step],
-            hand.gains[label],
-        )
+        before, after = sweep.states[source], sweep.states[target]
+        running, gains = sweep.running[step], hand.gains[label]
         if target != latest:
             latest = target
-            _set(after, NEVER, first, stop)
+            _set(after, sweep.never, first, stop)
         for lane in range(first, stop):
             best, gain, entering = running[lane], gains[lane], before[lane]
-            after[lane] = larger(after[lane], best + gain)
-            running[lane] = larger(best, entering - gain)
+            after[lane] = larger(after[lane], real(best + gain))
+            running[lane] = larger(best, real(entering - gain))
         if graph.strict and source == 0:
             other = 1 - int64(label)
             for lane in range(first, stop):
                 if gains[lane] == 0 or hand.left[other + 1, lane] == hand.left[other, lane]:
-                    after[lane] = NEVER
+                    after[lane] = sweep.never
 
 
 @inlined

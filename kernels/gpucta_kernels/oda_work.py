@@ -9,11 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucta_kernels.arrays import Array, Codes, Floats
+from gpucta_kernels.arrays import Array, Codes, Floats, Ints
 from gpucta_kernels.compiling import inlined, shared
-from gpucta_kernels.oda_graph import Graph
+from gpucta_kernels.oda_graph import NEVER, Graph, Tally
 
 _CACHED_CELLS = 1 << 16
+
+# A row's class, level and weight; and if it was alone there, the boundary towards the level that stands in.
+Removal = tuple[int, int, float, int]
+NO_REMOVAL = (-1, 0, 0.0, -1)
 
 
 class Survey(NamedTuple):
@@ -70,6 +74,30 @@ def advantage(criterion: float, sensitivity: float, tolerances: tuple[float, flo
     if abs(sensitivity) > tolerances[1]:
         return 1 if sensitivity > 0 else -1
     return 0
+
+
+@shared
+def narrow(tally: Tally, through: Floats, floor: float, without: Removal, narrowed: Tally, starts: Ints) -> int:
+    """Copy a tally, less one row, at the boundaries where a rule that reaches `floor` may change class.
+
+    Return how many those are, and write them to `starts`. With a floor of NEVER, all are kept but the barred one.
+    """
+    own, level, weight, barred = without
+    levels, count, before = len(tally.sums) - 1, 0, -1
+    for boundary in range(levels + 1):
+        only, possible = -1, 0
+        for label in range(len(through) if boundary < levels and floor > NEVER else 0):
+            if through[label, boundary] >= floor:
+                only, possible = label, possible + 1
+        if boundary != barred and (possible != 1 or only != before):
+            for label in range(len(through)):
+                removed = boundary > level and label == own
+                narrowed.counts[count, label] = tally.counts[boundary, label] - removed
+                narrowed.sums[count, label] = tally.sums[boundary, label] - weight * removed
+            starts[count] = boundary
+            count += 1
+        before = only if possible == 1 else -1
+    return count
 
 
 @shared

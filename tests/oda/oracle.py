@@ -70,6 +70,14 @@ def cases(draw, most_rows=11, most_classes=4, most_values=6, grouped=False, ties
     )
 
 
+def larger_case(seed, rows, classes, values, signal=1 / 3, **options):
+    random = np.random.default_rng(seed)
+    y = random.integers(classes, size=rows)
+    x = (random.normal(y * signal, 1) * values / 5).round()
+    weights = random.integers(1, 200, rows) if options.get("weighted") else np.ones(rows)
+    return Case(list(zip(x, y.tolist(), weights, random.integers(2, size=rows), strict=True)), **options)
+
+
 def all_rules(case):
     """Each as {value: class}, in the order in which the last ties are broken."""
     values, classes = case.values, case.classes

@@ -15,7 +15,7 @@ from gpucta.settings import TieRule
 from gpucta_kernels.oda_folds import NO_RULE
 from gpucta_kernels.oda_work import survey_for
 from tests.oda import oracle
-from tests.oda.oracle import Case, cases
+from tests.oda.oracle import Case, cases, larger_case
 
 TIES = [TieRule("sens", 1), TieRule("balanced"), TieRule("samplerep"), TieRule("distance")]
 GROUP_TIES = [None, TieRule("genmean"), TieRule("gensens", 1)]
@@ -59,14 +59,6 @@ def refitted(problem, entry):
     return predicted[np.abs(fold.values - value).argmin()]
 
 
-def larger_case(seed, rows, classes, values, **options):
-    random = np.random.default_rng(seed)
-    y = random.integers(classes, size=rows)
-    x = (random.normal(y / 3, 1) * values / 5).round()
-    weights = random.integers(1, 200, rows) if options.get("weighted") else np.ones(rows)
-    return Case(list(zip(x, y.tolist(), weights, random.integers(2, size=rows), strict=True)), **options)
-
-
 @pytest.mark.parametrize(
     ("rows", "classes", "values", "options"),
     [
@@ -84,6 +76,15 @@ def test_leave_one_out_equals_refitting(rows, classes, values, options):
     case = larger_case(rows + classes, rows, classes, values, **options)
     problem = pose(case.sample(), case.settings(), 0)
     assert loo_answers(problem).tolist() == [refitted(problem, entry) for entry in range(len(problem.cells.level))]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_leave_one_out_with_weights_of_very_different_sizes(seed):
+    case = larger_case(seed, 150, 2 + seed % 3, 1000, signal=seed % 2 * 3, weighted=True, priors="weighted")
+    sample = case.sample()
+    sample.weights[:] = np.random.default_rng(seed).lognormal(0, 3, len(sample))
+    problem = pose(sample, case.settings(), 0)
+    assert loo_answers(problem).tolist() == [refitted(problem, entry) for entry in range(len(sample))]
 
 
 def test_sweeping_in_stretches_finds_the_rule_that_the_search_does():

@@ -5,39 +5,44 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from gpucta_kernels.arrays import Floats, Ints, Word
+from gpucta_kernels.arrays import Array, Floats, Ints, Word
 from gpucta_kernels.compiling import kernel
-from gpucta_kernels.oda_dealing import Deck, Hand, hand_for
+from gpucta_kernels.cpu.permutations import aligned
+from gpucta_kernels.oda_dealing import PAIRS, Deck, hand_for
 from gpucta_kernels.oda_graph import Graph
-from gpucta_kernels.oda_permutations import Sweep, permute_assignments, permute_intervals, sweep_for
+from gpucta_kernels.oda_permutations import permute_assignments, permute_intervals, sweep_for
 
-LANES = 128
+_MOST_LANES, _ENOUGH_LANES, _FEWEST_LANES = 512, 128, 8
+_CACHE_BYTES = 1 << 19
+_MOST_POOL_CELLS = 1 << 23
+_FIRST = uint64(0)
+
+_intervals, _assignments = kernel(permute_intervals), kernel(permute_assignments)
+
+
+def lanes_for(graph: Graph, deck: Deck, real: Any) -> int:
+    """Many lanes repay the start of each loop over them, for as long as their scratch stays in the cache."""
+    cached = _CACHE_BYTES // ((len(graph.steps) + len(graph.ends)) * np.dtype(real).itemsize)
+    pooled = _MOST_POOL_CELLS // len(deck.weights) if deck.mode == PAIRS else _MOST_LANES
+    lanes = max(min(max(cached, _ENOUGH_LANES), pooled, _MOST_LANES), _FEWEST_LANES)
+    return 1 << (lanes.bit_length() - 1)
+
+
+def _zeros(shape: tuple[int, int], dtype: Any) -> Array:
+    array = aligned(shape[0] * shape[1], dtype).reshape(shape)
+    array.fill(0)
+    return array
 
 
 def permuted_criteria(graph: Graph, deck: Deck, key: Word, indices: Ints, real: Any) -> Floats:
-    """The best criterion of each of these permutations, worked out in floats of the type `real`."""
-    lanes = min(LANES, len(indices))
-    hand, sweep = hand_for(deck, lanes, real), sweep_for(graph, len(deck.totals), lanes, real)
+    """The best criterion of each of these permutations, worked out in numbers of the type `real`."""
+    lanes = min(lanes_for(graph, deck, real), -(-len(indices) // 32) * 32)
+    hand, sweep = hand_for(deck, lanes, real, _zeros), sweep_for(graph, len(deck.totals), lanes, real, _zeros)
     criteria = np.empty(len(indices))
-    (_intervals if graph.ordered else _assignments)(graph, deck, key, indices, hand, sweep, criteria)
+    for start in range(0, len(indices), lanes):
+        block = indices[start : start + lanes]
+        (_intervals if graph.ordered else _assignments)(
+            graph, deck, key, block, hand, sweep, _FIRST, uint64(len(block))
+        )
+        criteria[start : start + lanes] = sweep.best[0, : len(block)]
     return criteria
-
-
-@kernel
-def _intervals(graph: Graph, deck: Deck, key: Word, indices: Ints, hand: Hand, sweep: Sweep, criteria: Floats) -> None:
-    for start in range(0, len(indices), hand.left.shape[1]):
-        block = indices[start : start + hand.left.shape[1]]
-        permute_intervals(graph, deck, key, block, hand, sweep, uint64(0), uint64(len(block)))
-        for lane in range(len(block)):
-            criteria[start + lane] = sweep.best[0, lane]
-
-
-@kernel
-def _assignments(
-    graph: Graph, deck: Deck, key: Word, indices: Ints, hand: Hand, sweep: Sweep, criteria: Floats
-) -> None:
-    for start in range(0, len(indices), hand.left.shape[1]):
-        block = indices[start : start + hand.left.shape[1]]
-        permute_assignments(graph, deck, key, block, hand, sweep, uint64(0), uint64(len(block)))
-        for lane in range(len(block)):
-            criteria[start + lane] = sweep.best[0, lane]

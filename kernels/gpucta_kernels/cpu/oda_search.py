@@ -3,21 +3,13 @@
 from numpy import int64, uint64
 
 from gpucta_kernels.arrays import Floats, Ints, Word
-from gpucta_kernels.compiling import kernel, shared
+from gpucta_kernels.compiling import kernel
 from gpucta_kernels.oda_dealing import Deck, Hand, deal, shuffle
 from gpucta_kernels.oda_graph import Graph
-from gpucta_kernels.oda_search import Search, find_rules, set_bounds
-from gpucta_kernels.oda_work import fill
+from gpucta_kernels.oda_search import EXHAUSTED, Search, find_rules, set_bounds
 
-
-@kernel
-def bound(graph: Graph, gains: Floats, search: Search) -> float:
-    return set_bounds(graph, gains, search)
-
-
-@kernel
-def find(graph: Graph, gains: Floats, floor: float, climb: float, search: Search) -> tuple[int, float]:
-    return find_rules(graph, gains, floor, climb, search)
+bound = kernel(set_bounds)
+find = kernel(find_rules)
 
 
 @kernel
@@ -35,21 +27,11 @@ def deal_group(deck: Deck, key: Word, indices: Ints, hand: Hand, gains: Floats, 
 
 
 @kernel
-def reach_floors(graph: Graph, gains: Floats, floors: Floats, search: Search, reached: Ints) -> None:
+def find_each(graph: Graph, gains: Floats, floors: Floats, search: Search, reached: Ints) -> None:
     """For each permutation and each ascending floor: 1 if some rule reaches it, 0 if none, or EXHAUSTED."""
     for lane in range(len(gains)):
-        _pool(gains[lane])
-        ceiling = set_bounds(graph, gains[lane], search)
+        ceiling = bound(graph, gains[lane], search)
         for i in range(len(floors)):
-            reached[lane, i] = find_rules(graph, gains[lane], floors[i], 0.0, search)[0] if ceiling >= floors[i] else 0
-
-
-@shared
-def _pool(gains: Floats) -> None:
-    """The last view is the mean of the others."""
-    groups = len(gains) - 1
-    fill(gains[groups], 0.0)
-    for group in range(groups):
-        for boundary in range(gains.shape[1]):
-            for label in range(gains.shape[2]):
-                gains[groups, boundary, label] += gains[group, boundary, label] / groups
+            reached[lane, i] = find(graph, gains[lane], floors[i], 0.0, search)[0] if ceiling >= floors[i] else 0
+            if reached[lane, i] == EXHAUSTED:
+                return

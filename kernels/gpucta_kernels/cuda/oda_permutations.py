@@ -23,7 +23,7 @@ _ENOUGH_THREADS = 1 << 13
 def permuted_criteria(
     graph: Graph, deck: Deck, key: Word, indices: Ints, real: Any, advance: Callable[[float], None]
 ) -> Floats:
-    """As on the CPU, with the same values."""
+    """As on the CPU. A fused multiply may round a value otherwise, but within the same bound."""
     classes = len(deck.totals)
     lane_bytes = sum(array.nbytes for array in (*hand_for(deck, 1, real), *sweep_for(graph, classes, 1, real)))
     updates = len(deck.sizes) * (len(graph.steps) + classes) + len(deck.weights) * classes
