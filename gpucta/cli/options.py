@@ -38,6 +38,10 @@ class Machine:
         progress = progress_for(self.quiet)
         threads = available_threads() if self.threads is None else self.threads
         runtime = Runtime(self.device, threads, progress, checkpoint=checkpoint)
+        if self.threads is not None:
+            import pyarrow
+
+            pyarrow.set_cpu_count(self.threads)
         with (
             announcing_compilation(lambda: progress.say("Compiling kernels for this machine. Later runs skip this.")),
             on_cluster(runtime, cluster) as runtime,

@@ -36,7 +36,7 @@ def run(
         raise UserError("This is data, not a program.", "For a table, use gpucta tree or gpucta oda.", file=path)
     with machine.runtime(checkpoint, cluster) as runtime:
         program = Program(path, analysis, seed, runtime.progress.say)
-        count = len(program.analyses)
+        count = program.analyses
         whole = TreeOutputs(json=outputs.json, html=outputs.html)
         singles = [_for_one(outputs, number, count) for number in range(1, count + 1)]
         others = [each for single in singles for each in single.paths]

@@ -4,7 +4,7 @@ import csv
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ import pyarrow.csv
 from gpucta.data.arrow import holds_line_break
 from gpucta.data.dataset import Dataset
 from gpucta.data.headers import HEAD_ROWS, Header, Record, find_header
+from gpucta.data.listed import parse_listed
 from gpucta.data.source import Source
-from gpucta.data.text import block_size, encoding_of, open_text
+from gpucta.data.text import block_size, encoding_of, open_text, read_utf8
 from gpucta.data.words import MISSING_WORDS, decimal_mark, is_ambiguous
 from gpucta.errors import UserError
 
@@ -30,6 +31,8 @@ def read_delimited(path: Path, source: Source) -> Dataset:
     file = _DelimitedFile.inspect(path, source)
     if file.header.first_line is None:
         raise UserError("There is a header, but no row of data.")
+    if file.aligned:
+        return file.read_aligned()
     with file.explaining_errors():
         table = pyarrow.csv.read_csv(str(path), *file.options(as_text=False))
     if any(pa.types.is_binary(kind) for kind in table.schema.types):
@@ -43,6 +46,9 @@ def stream_delimited(path: Path, source: Source) -> Iterator[Dataset]:
     file = _DelimitedFile.inspect(path, source)
     if file.header.first_line is None:
         yield file.dataset(pa.schema([(name, pa.string()) for name in file.header.names]).empty_table())
+        return
+    if file.aligned:
+        yield file.read_aligned()
         return
     with file.explaining_errors(), pyarrow.csv.open_csv(str(path), *file.options(as_text=True)) as batches:
         for batch in batches:
@@ -58,17 +64,27 @@ class _DelimitedFile:
     decimal: str | None
     header: Header
     line_length: int
+    aligned: bool  # Runs of blanks part the values, which Arrow cannot read as they stand.
 
     @classmethod
     def inspect(cls, path: Path, source: Source) -> "_DelimitedFile":
         encoding = encoding_of(path, source.encoding)
         lines = _first_lines(path, encoding, source.header_line or 0)
-        delimiter, quote = _dialect(lines[max((source.header_line or 0) - 1, 0) :], source.delimiter)
+        table_lines = lines[max((source.header_line or 0) - 1, 0) :]
+        aligned = source.delimiter in (None, " ") and _is_aligned(table_lines)
+        if aligned:
+            lines = [" ".join(line.split()) for line in lines]
+        delimiter, quote = _dialect(table_lines, " " if aligned else source.delimiter)
         head = list(_records(iter(lines), delimiter, quote))
         header = find_header(head, source.header_line)
         body = [record for record in head if header.first_line and record.line >= header.first_line]
         decimal = source.decimal or _decimal(body, delimiter)
-        return cls(path, encoding, delimiter, quote, decimal, header, max(map(len, lines)))
+        return cls(path, encoding, delimiter, quote, decimal, header, max(map(len, lines)), aligned)
+
+    def read_aligned(self) -> Dataset:
+        first_line = self.header.first_line or 1
+        rows = read_utf8(self.path, self.encoding).splitlines(keepends=True)[first_line - 1 :]
+        return replace(parse_listed(b"".join(rows), self.header.names, first_line), remarks=self.header.remarks)
 
     def options(self, as_text: bool) -> tuple[Any, Any, Any]:
         names = self.header.names
@@ -94,7 +110,7 @@ class _DelimitedFile:
         )
 
     def dataset(self, table: Any) -> Dataset:
-        if holds_line_break(table.columns[-1]):
+        if table.num_columns and holds_line_break(table.columns[-1]):
             self._refuse_swallowed_rows(table.columns[-1])
         remarks = self.header.remarks
         if not self.encoding.startswith("utf"):
@@ -151,6 +167,12 @@ def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
             if size > _HEAD_CHARACTERS and len(lines) > skipped + 2:
                 break
     return lines
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    if any(mark in line for line in lines for mark in ',;\t|"'):
+        return False
+    return any("  " in line.strip() or (line.startswith(" ") and line.strip()) for line in lines)
 
 
 def _dialect(lines: list[str], stated_delimiter: str | None) -> tuple[str, str]:

@@ -3,20 +3,20 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from gpucta.data.dataset import Dataset, distinct_names, listing
+from gpucta.data.dataset import Dataset, listing
 from gpucta.data.sample import Sample, Variable
-from gpucta.data.selection import Selection, make_holdout, make_sample
+from gpucta.data.selection import Selection, make_sample
 from gpucta.data.summary import describe_sample
 from gpucta.data.words import match_labels, meaning
 from gpucta.errors import UserError
 from gpucta.runtime import Runtime
 from gpucta.settings import Label, Settings, TieRule
 from gpucta.validation.plan import NO_CHECKS, ValidationPlan, check_plan
+from gpucta.validation.samples import named_holdouts
 
 if TYPE_CHECKING:
     from gpucta.cta.result import CTAResult
@@ -95,14 +95,6 @@ def prepare_job(
     files = [each for each in (holdout, *validating.holdouts) if each is not None]
     holdouts = named_holdouts(files, selection, sample, say)
     return Job(analysis, sample, settings, holdouts, replace(validating.plan, seed=settings.seed))
-
-
-def named_holdouts(
-    files: Sequence[Dataset], selection: Selection, sample: Sample, say: Callable[[str], None]
-) -> dict[str, Sample]:
-    """Each is named after its file, without the folder, which a saved model should not reveal."""
-    names = distinct_names(PurePath(file.source or "hold-out").name for file in files)
-    return {name: make_holdout(file, selection, sample, say) for name, file in zip(names, files, strict=True)}
 
 
 def legacy_report(results: Sequence[Any], echo: Sequence[str], data: str, output: str, program: str) -> str:

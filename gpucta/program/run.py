@@ -75,8 +75,8 @@ class Program:
                 self._check(setup, analysis or ("tree" if setup.for_trees else "oda"))
 
     @property
-    def analyses(self) -> list[Analysis]:
-        return [go.analysis for go in self._goes for _ in range(go.classes)]
+    def analyses(self) -> int:
+        return sum(go.classes for go in self._goes)
 
     def run(self, runtime: Runtime) -> list[Result]:
         results: list[Result] = []
