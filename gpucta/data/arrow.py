@@ -18,7 +18,7 @@ def holds_numbers(cells: Cells) -> bool:
 
 def holds_nothing(cells: Cells) -> bool:
     if isinstance(cells, np.ndarray):
-        return bool(np.isnan(cells[:1]).all() and np.isnan(cells).all())
+        return not len(cells) or bool(cells[0] != cells[0] and np.isnan(cells).all())
     return bool(cells.null_count == len(cells))
 
 
