@@ -171,7 +171,8 @@ def tree(
             dataset, selection, dropped = read_survivors(data.source, select, Source(screened))
             settings = structs.replace(settings, screened=dropped)
         holdouts = [data.like(path).read(runtime.progress) for path in checks.holdouts or ()]
-        validating = Validating(plan, checks.group, holdouts)
+        # To a job, a selection's group is that of GEN.
+        selection, validating = replace(selection, group=None), Validating(plan, checks.group, holdouts)
         job = prepare_job("tree", dataset, selection, settings, None, runtime.progress.say, validating)
         _finish(job, runtime, data, outputs, output)
 

@@ -72,7 +72,10 @@ class Program:
         self._goes: list[_Go] = []
         for setup in setups:
             with located(path, setup.line), in_program_words():
-                self._check(setup, analysis or ("tree" if setup.for_trees else "oda"))
+                try:
+                    self._check(setup, analysis or ("tree" if setup.for_trees else "oda"))
+                except OSError as error:  # Such as a name that is too long, or a folder that may not be entered.
+                    raise UserError(f"{error.filename} cannot be used: {error.strerror}.", "Check its name.") from None
 
     @property
     def analyses(self) -> int:

@@ -31,7 +31,7 @@ SAVED_AS = {
     "SAS's point": PLAIN.replace("\n,", "\n.,").encode(),
     "decomposed accents": PLAIN.replace("Zürich", "Zu\u0308rich", 1).encode(),
     "a word in capitals": PLAIN.replace("Köln", "köln", 1).encode(),
-    "aligned columns": "  größe stadt  y\n    1.5 Zürich a\n   2.25 Köln   b\n     NA Zürich a\n 1234.5 Köln   b\n".encode(),
+    "aligned columns": "  größe stadt  y\n    1.5 Zürich a\n   2.25 Köln   b\nNA Zürich a\n1234.5 Köln b\n".encode(),
 }
 
 

@@ -130,6 +130,7 @@ def test_holdout_and_gen_reach_the_analysis(run, tmp_path):
         ("OPEN absent.dat;", DATA, "study.pgm, line 7: There is no file absent.dat"),
         ("OUTPUT STUDY.DAT;", DATA, "study.pgm, line 7: The output .* is also an input"),
         (r"OPEN c:\cta\loan.out; OUTPUT c:\cta\loan.out;", DATA, "line 7: The output .* is also an input"),
+        (f"OUTPUT {'o' * 300};", DATA, "line 8: .* cannot be used"),
         ("OUTPUT study.pgm;", DATA, "is also an input"),
         ("", DATA + "1 2 3\n", "study.dat, line 33: This row has 3 values, but there are 4"),
         ("", DATA + "1 two 3 1\n", "study.dat, line 33: X holds 'two' where a number belongs"),
