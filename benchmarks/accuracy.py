@@ -59,7 +59,8 @@ for (r in seq_along(deals)) for (fold in unique(deals[[r]])) {
   cp <- grown$cptable
   least <- which.min(cp[, "xerror"])
   within <- which(cp[, "xerror"] <= cp[least, "xerror"] + cp[least, "xstd"])[1]
-  tell <- function(name, said, leaves) cat(name, leaves, table(d$y[out], factor(said, c(FALSE, TRUE))), "\\n", sep = ";")
+  tell <- function(name, said, leaves)
+    cat(name, leaves, table(d$y[out], factor(said, c(FALSE, TRUE))), "\\n", sep = ";")
   for (rule in list(list("rpart, least", least), list("rpart, 1 SE", within))) {
     kept <- prune(grown, cp = cp[rule[[2]], "CP"] * 1.000001)
     tell(rule[[1]], predict(kept, d[out, ], type = "class") == "1", sum(kept$frame$var == "<leaf>"))

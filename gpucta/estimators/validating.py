@@ -21,7 +21,7 @@ from gpucta.runtime import Runtime
 from gpucta.settings import Settings
 from gpucta.tree.validity import Validation
 from gpucta.validation.plan import DEFAULT_FOLDS, DEFAULT_RESAMPLES, ValidationPlan
-from gpucta.validation.samples import by_table_row, check_training_sample, sample_for, selection_for
+from gpucta.validation.samples import as_fitted, by_table_row, check_training_sample, sample_for, selection_for
 from gpucta_kernels.arrays import Floats
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Validating:
         plan = struct_of(
             ValidationPlan, **asked, resamples=bootstrap, confidence=confidence, bootstrap_training=bootstrap_training
         )
-        sample, fitted = self._rows(X, y, sample_weight, groups).sample, self._able_to_keep()
+        sample, fitted = self._observed(X, y, sample_weight, groups), self._able_to_keep()
         tree, earlier = fitted.predictor.tree, self.validation_
         check_repeatable(fitted.result)
         check_training_sample(tree, sample)
@@ -103,7 +103,7 @@ class Validating:
 
         fitted = self._able_to_keep()
         plan = struct_of(ValidationPlan, resamples=bootstrap, confidence=confidence, seed=fitted.result.settings.seed)
-        sample = self._rows(X, y, sample_weight, groups).sample
+        sample = self._observed(X, y, sample_weight, groups)
         self._keep(with_holdout(fitted.result, fitted.predictor.tree, sample, name, plan, self._runtime()))
         return self
 
@@ -136,9 +136,9 @@ class Validating:
         from gpucta.validation.procedures import is_classic
         from gpucta.validation.propensity import propensity
 
-        (sample, *table), fitted = self._rows(X, y, sample_weight), self._fitted()
+        (sample, dataset, selection), fitted = self._rows(X, y, sample_weight), self._fitted()
         found = propensity(fitted.predictor.tree, sample, is_classic(fitted.result.settings), empty_cells)
-        return by_table_row(found.weights, *table)
+        return by_table_row(found.weights, dataset, selection)
 
     def balance(
         self, X: Any, y: Any, sample_weight: Any = None, *, empty_cells: "EmptyCells" = "keep"
@@ -149,9 +149,9 @@ class Validating:
         from gpucta.validation.balance import balance
         from gpucta.validation.procedures import is_classic
 
-        (sample, *table), fitted = self._rows(X, y, sample_weight), self._fitted()
+        (sample, dataset, selection), fitted = self._rows(X, y, sample_weight), self._fitted()
         found = balance(fitted.predictor.tree, sample, self._runtime(), is_classic(fitted.result.settings), empty_cells)
-        return BalanceStudy(found.balance, balance_blocks, by_table_row(found.weights, *table))
+        return BalanceStudy(found.balance, balance_blocks, by_table_row(found.weights, dataset, selection))
 
     def power(self, **question: Any) -> "Study":
         """`gpucta.power` for this tree's root: its rows, its level and, if it is guarded, the attributes tried."""
@@ -159,7 +159,7 @@ class Validating:
 
         settings, tree = self._cta_settings(), self._fitted().predictor.tree
         tried = len(tree.attributes) + settings.screened if settings.guarded else 1
-        root = {
+        root: dict[str, Any] = {
             "n": tree.nodes[0].counts,
             "alpha": settings.cutoff,
             "tests": tried,
@@ -185,17 +185,23 @@ class Validating:
         fitted = self._fitted()
         fitted.result = structs.replace(fitted.result, validation=validation)
 
+    def _observed(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Sample:
+        sample = self._rows(X, y, sample_weight, groups).sample
+        # Whole weights that were only guessed to be counts may not be, so no fold may see a held-out row's copy.
+        return as_fitted(self._fitted().predictor.tree, sample, getattr(self, "frequencies", None) == "auto")
+
     def _rows(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> _Rows:
         self._ensure_fitted(X, y, sample_weight)
-        tree, dataset = self._fitted().predictor.tree, self._named(X)
-        weight_name = getattr(self._fitted().result, "weight_name", None) or "sample_weight"
-        vectors = {"target": (tree.target.name, y), "weight": (weight_name, sample_weight), "group": ("group", groups)}
-        roles: dict[str, Any] = {}
-        for role, (name, vector) in vectors.items():
-            if vector is not None or role == "target":
-                dataset = dataset.with_column(name, as_cells(vector))
-                roles[role] = dataset.names[-1]
+        tree = self._fitted().predictor.tree
+        dataset, names = self._named(X).with_column(tree.target.name, as_cells(y)), {}
+        roles: dict[str, Any] = {"target": dataset.names[-1]}
+        for role, vector in (("weight", sample_weight), ("group", groups)):
+            if vector is not None:
+                names[role] = name if isinstance(name := getattr(vector, "name", None), str) and name else role
+                dataset = dataset.with_column(names[role], as_cells(vector))
+                roles[role] = dataset.names[-1]  # It has a suffix if X has such a column too.
         weightless = [Condition(roles["weight"], "=", (0,))] if "weight" in roles else []
         selection = selection_for(tree, Selection(**roles, exclude=weightless))
         sample = sample_for(tree, dataset, selection)
-        return _Rows(replace(sample, weight_name=sample.weight_name and weight_name), dataset, selection)
+        group = sample.group and structs.replace(sample.group, name=names["group"])
+        return _Rows(replace(sample, weight_name=names.get("weight"), group=group), dataset, selection)

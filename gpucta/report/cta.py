@@ -18,7 +18,7 @@ def cta_blocks(result: CTAResult, version: str = __version__) -> list[Block]:
     blocks: list[Block] = [
         Heading(result.settings.title or f"Classification tree for {tree.target.name}", 1),
         Paragraph(_summary(result)),
-        *headline_blocks(result.validation, tree),
+        *headline_blocks(result.validation, tree, result.settings.screened),
         *(Paragraph(f"Note: {note}") for note in result.notes),
         *_tree_blocks(result),
         *_performance_blocks(result),

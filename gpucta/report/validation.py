@@ -47,7 +47,7 @@ def validation_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
     return blocks
 
 
-def headline_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
+def headline_blocks(validation: Validation | None, tree: Tree, screened: int = 0) -> list[Block]:
     """The training figure, beside those on unseen rows."""
     if validation is None or len(tree.nodes) == 1:
         return []
@@ -55,7 +55,12 @@ def headline_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
     unseen += [(f"on {holdout.name}", holdout) for holdout in validation.holdouts]
     parts = [f"{_score(outcome, tree)} {where}{_within(outcome)}" for where, outcome in unseen if outcome]
     text = f"{score_name(tree)} {_score(validation.training, tree)} in training; {'; '.join(parts)}."
-    return [Paragraph(text)] if parts else []
+    refitted = validation.cross_validation or validation.split_halves or validation.permutation_test
+    warning = (
+        f"Note: A screening of these same rows dropped {counted(screened, 'attribute')}, and was not repeated in the "
+        "folds, halves or shuffles. They flatter the tree: only other rows can test it."
+    )
+    return [Paragraph(each) for each, holds in ((text, parts), (warning, screened and refitted)) if holds]
 
 
 def validation_methods(validation: Validation | None) -> str:

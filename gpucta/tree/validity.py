@@ -21,7 +21,7 @@ class Intervals(Struct, frozen=True, kw_only=True):
     sensitivities: tuple[Interval | None, ...]
     predictive_values: tuple[Interval | None, ...]
 
-    def d(self, endpoints: float) -> tuple[float | None, float | None]:
+    def d(self, endpoints: int) -> tuple[float | None, float | None]:
         """D falls as ESS rises, and has no upper end once ESS may be 0."""
         return (distance(self.ess.high, endpoints), distance(self.ess.low, endpoints)) if self.ess else (None, None)
 
@@ -59,6 +59,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
     explained: float | None = None  # R².
     rmse: float | None = None
     bootstrap: Bootstrap | None = None
+
+    def __post_init__(self) -> None:
+        if self.bootstrap is not None and self.performance is None:
+            raise ValueError("it has intervals for a table that it lacks")
 
     @property
     def ess(self) -> float | None:
@@ -101,7 +105,8 @@ class CrossValidation(Outcome, frozen=True, kw_only=True):
     recurrence: tuple[Recurrence, ...]
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.endpoints) == self.folds * self.repeats:
+        super().__post_init__()
+        if not 0 < len(self.endpoints) == self.folds * self.repeats or not all(0 < n < 2**53 for n in self.endpoints):
             raise ValueError("the cross-validation does not have one tree for each fold")
 
     @property
@@ -131,6 +136,10 @@ class PermutationTest(Struct, frozen=True, kw_only=True):
     shuffled: str  # What was shuffled, in words.
     trees: int  # The shuffles in which a tree was found.
     chance: tuple[float, ...]  # The 0th to the 100th percentile of the shuffles' scores, with no tree as 0.
+
+    def __post_init__(self) -> None:
+        if self.score is not None and len(self.chance) != 101:
+            raise ValueError("the permutation test lacks a percentile")
 
 
 class Validation(Struct, frozen=True, kw_only=True):

@@ -28,7 +28,6 @@ def validated(
 ) -> Any:
     """A result of CTA, C&RT or CHAID on this sample, with its validation."""
     settings = result.settings
-    sample = observations(sample, getattr(settings, "frequencies", False))[0]
     found = validate(sample, procedure_for(settings), tree, plan, runtime, holdouts, is_classic(settings))
     return replace(result, validation=found)
 
@@ -38,7 +37,6 @@ def with_holdout(
 ) -> Validation:
     """The result's validation with one more hold-out, which takes the place of any that has its name."""
     classic = is_classic(result.settings)
-    sample = observations(sample, getattr(result.settings, "frequencies", False))[0]
     earlier = result.validation or Validation(training=_recorded_training(result, tree))
     others = (each for each in earlier.holdouts if each.name != name)
     return replace(earlier, holdouts=(*others, hold_out(tree, sample, name, plan, runtime, classic)))
@@ -56,7 +54,7 @@ def validate(
     """`tree` is what the procedure made of the sample. If nothing is asked for, there is no result."""
     if not (holdouts or plan.uses_the_sample):
         return None
-    sample = observations(sample, frequencies=False)[0]
+    sample = observations(sample)[0]
     check_plan(sample, plan)
     training_plan = plan if plan.bootstrap_training else replace(plan, resamples=0)
     return Validation(

@@ -36,7 +36,7 @@ def cross_validate(
     folds: Array | None = None,
 ) -> CrossValidation:
     """With `classic`, a row that stops at a node is unclassified. `folds` fixes each row's, in place of the plan's."""
-    sample, rows = observations(sample, frequencies=False)
+    sample, rows = observations(sample)
     deals = _deals(sample, plan) if folds is None else [_checked(folds[rows], len(sample))]
     count = int(deals[0].max()) + 1
     tests = [test for deal in deals for test in _rows_by_fold(deal)]

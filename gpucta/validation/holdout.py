@@ -25,7 +25,7 @@ def hold_out(
     """`sample` is coded as the tree's training sample was."""
     from gpucta.oda.testing import Tests
 
-    sample = observations(sample, frequencies=False)[0]
+    sample = observations(sample)[0]
     outcome = judged(Predictions.of(tree, sample), sample, classic, plan)
     test = None
     if outcome.performance is not None and outcome.ess is not None:

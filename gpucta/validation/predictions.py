@@ -27,9 +27,9 @@ class Predictions(NamedTuple):
     def joined(cls, parts: list[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def counted(self, classic: bool) -> Self:
+    def counted(self, classic: bool) -> "Predictions":
         """The classic method leaves a row that stops unclassified."""
-        return self._make(column[~self.stopped] for column in self) if classic and self.stopped.any() else self
+        return Predictions(*(column[~self.stopped] for column in self)) if classic else self
 
     def outcome(self, sample: Sample, classic: bool) -> Outcome:
         made, stopped = len(self.rows), int(self.stopped.sum())

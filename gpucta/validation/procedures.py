@@ -5,15 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gpucta.cta.result import CTAResult
 from gpucta.data.sample import Sample
 from gpucta.errors import UserError
 from gpucta.runtime import Runtime
 from gpucta.settings import Settings
 from gpucta.tree.model import Tree
-from gpucta.tree.settings import CartSettings, ChaidSettings
+from gpucta.tree.settings import CartSettings, ChaidSettings, TreeSettings
 from gpucta.validation.refitting import Procedure
-
-TreeSettings = Settings | CartSettings | ChaidSettings
 
 
 def procedure_for(settings: TreeSettings) -> Procedure:
@@ -33,7 +32,7 @@ def is_classic(settings: Any) -> bool:
 
 
 def check_repeatable(result: Any) -> None:
-    if getattr(result, "edited", False):
+    if not isinstance(result, CTAResult) and getattr(result, "edited", True):
         cure = "Use the editor's validate, or test it on other rows with holdout."
         raise UserError("This tree was edited by hand, so its settings do not repeat it.", cure)
 

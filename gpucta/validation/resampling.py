@@ -102,7 +102,7 @@ def _tables(pairs: Pairs, kinds: Ints, places: Ints, classes: int) -> Floats:
     actual, predicted = pairs.actual[kinds], pairs.predicted[kinds]
     amounts = np.column_stack([np.ones(len(kinds)), pairs.weights[kinds]])
     tables = np.zeros((places.max() + 1, classes, 3, 2))
-    np.add.at(tables, (places, actual, ACTUAL), amounts)
-    np.add.at(tables, (places, predicted, PREDICTED), amounts)
-    np.add.at(tables, (places, actual, RIGHT), amounts * (actual == predicted)[:, None])
+    np.add.at(tables[:, :, ACTUAL], (places, actual), amounts)
+    np.add.at(tables[:, :, PREDICTED], (places, predicted), amounts)
+    np.add.at(tables[:, :, RIGHT], (places, actual), amounts * (actual == predicted)[:, None])
     return tables
