@@ -32,7 +32,7 @@ def on_cluster(runtime: Runtime, cluster: Any) -> Iterator[Runtime]:
     with ExitStack() as stack:
         if cluster == "local":
             with runtime.progress.task("Starting workers", None):
-                client = stack.enter_context(_connect(stack.enter_context(_local_cluster(runtime.threads))))
+                client = stack.enter_context(_connect(stack.enter_context(local_cluster(runtime.threads))))
         elif isinstance(cluster, str):
             client = stack.enter_context(_connect(cluster))
         elif isinstance(cluster, distributed.Client):
@@ -103,7 +103,7 @@ def _result(future: Any) -> Any:
     return result
 
 
-def _local_cluster(processes: int) -> Any:
+def local_cluster(processes: int) -> Any:
     from distributed import LocalCluster
 
     return LocalCluster(

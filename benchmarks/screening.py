@@ -1,0 +1,170 @@
+"""Screening: python -m benchmarks.screening [exact] [joint] [workers] [memory] [errors] [card]
+
+Without a name, every part runs. `workers` reads the wall clock, so it needs two idle cores.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter, write_table
+
+import gpucta
+from benchmarks.timing import cpu_seconds, show_ratio, wall_seconds
+
+
+def noise(rows, columns, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, columns)), rng.integers(0, 2, rows)
+
+
+def as_arrow(x, y):
+    return pa.table({"y": y} | {f"x{j}": values for j, values in enumerate(x.T)})
+
+
+def exact():
+    from scipy.stats import ks_2samp
+
+    x, y = noise(1000, 20_000)
+    zeros, ones = (np.ascontiguousarray(x[y == label].T) for label in (0, 1))
+    start = time.process_time()
+    theirs = [ks_2samp(a, b).pvalue for a, b in zip(zeros, ones, strict=True)]
+    peer = time.process_time() - start
+
+    def ours():
+        return gpucta.screen(x, y, iterations=0, threads=1, device="cpu")
+
+    np.testing.assert_allclose(ours()["p"], theirs, rtol=1e-8)
+    show_ratio("Rules, LOO and exact p, 1,000 × 20,000", "a loop over ks_2samp", peer, cpu_seconds(ours), 20)
+
+
+def joint(iterations=20_000, batch=64):
+    """The peer's orders are sorted beforehand, and it keeps only the maxima. Ours is the whole screening."""
+    x, y = noise(10_000, 500)
+    orders, rng = np.argsort(x.T, axis=1), np.random.default_rng(1)
+    signed = np.where(y, len(y) - y.sum(), -y.sum()).astype(np.int32)
+
+    def gather_and_cumsum():
+        shuffled = rng.permuted(np.tile(signed, (batch, 1)), axis=1)
+        return [np.abs(np.cumsum(shuffled.take(order, axis=1), axis=1, dtype=np.int32)).max(axis=1) for order in orders]
+
+    peer = cpu_seconds(gather_and_cumsum, warm=False) * iterations / batch
+    ours = cpu_seconds(lambda: gpucta.screen(x, y, iterations=iterations, threads=1, device="cpu"), repeats=2)
+    show_ratio(f"Westfall–Young, 10,000 × 500, {iterations:,} draws", "NumPy gather and cumsum", peer, ours, 40)
+
+
+def workers(rows=2000, columns=8000):
+    """Workers read their own columns. Starting them is not timed."""
+    from distributed import Client
+
+    from gpucta.cluster import local_cluster
+
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(as_arrow(*noise(rows, columns)), path := Path(folder, "table.parquet"), use_dictionary=False)
+        for count in (1, 2):
+            with local_cluster(count) as cluster, Client(cluster) as client:
+                gpucta.screen(path, "y", iterations=64, cluster=client, device="cpu")
+                start = time.process_time()
+                seconds[count] = wall_seconds(lambda: gpucta.screen(path, "y", cluster=client, device="cpu"), 2, False)
+                serial = (time.process_time() - start) / 2
+    show_ratio(f"Two workers, {rows:,} × {columns:,}", "one worker", seconds[1], seconds[2], 1.7)
+    hundred_workers(seconds[1] / columns, serial / columns, rows)
+
+
+def hundred_workers(on_worker, on_client, rows, columns=1_000_000):
+    """Each cost is in seconds for a column. The client's, which here includes the scheduler's, is not shared out."""
+    one, hundred = columns * (on_worker + on_client), columns * (on_worker / 100 + on_client)
+    print(
+        f"\nA MODEL, not a measurement: a block of 1,000 columns of {rows:,} rows costs a worker {1000 * on_worker:.2f} s "
+        f"and the client {1000 * on_client:.3f} s. So {columns:,} columns would take one worker {one:,.0f} s, and 100 "
+        f"workers {hundred:,.0f} s ({one / hundred:.0f}×), if storage and the network keep up.\n"
+    )
+
+
+def memory(budget=400e6):
+    """The peak is of the whole process, with Python and its libraries."""
+    for rows, groups, weight in ((20_000, 1, ()), (1_000_000, 8, ()), (100_000, 2, ("--weight", "x0"))):
+        columns = int(4.05 * budget / 8 / rows)
+        with tempfile.TemporaryDirectory() as folder:
+            write_groups(path := Path(folder, "table.parquet"), rows, columns, groups)
+            options = (
+                "--class",
+                "y",
+                "--memory",
+                f"{budget / 1e6:g}MB",
+                "--iterations",
+                "128",
+                "--threads",
+                "1",
+                *weight,
+            )
+            peak = peak_bytes("screen", str(path), "--quiet", "--out", str(Path(folder, "out.csv")), *options)
+            sizes = f"{path.stat().st_size / 1e6:,.0f} MB on disk, a peak of {peak / 1e6:,.0f} MB"
+        verdict = "met" if peak <= budget else "MISSED"
+        print(f"| {rows:,} × {columns:,}{', weighted' * bool(weight)} | {sizes} | {budget / 1e6:g} MB {verdict} |")
+
+
+def write_groups(path, rows, columns, groups):
+    rng, writer = np.random.default_rng(0), None
+    for _ in range(groups):
+        table = as_arrow(1 + rng.random((columns, rows // groups)).T, rng.integers(0, 2, rows // groups))
+        writer = writer or ParquetWriter(path, table.schema, use_dictionary=False, compression="none")
+        writer.write_table(table)
+    writer.close()
+
+
+def peak_bytes(*arguments):
+    """On Linux. A child's own high-water mark, unlike its rusage, owes nothing to the size of its parent."""
+    script = "import sys; from gpucta.cli.main import main; assert not main(); print(open('/proc/self/status').read())"
+    status = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    ).stdout
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+
+def correlated(seed, shift, rows=120, columns=200):
+    """Ten families of correlated columns, the first with an effect. Many are tied, rare flags or half missing."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows) % 3 == 0
+    x = 3 * rng.normal(size=(rows, 10)).repeat(columns // 10, axis=1) + rng.normal(size=(rows, columns))
+    x[:, : columns // 10] += shift * y[:, None]
+    x[:, 1::4], x[:, 2::4] = (x[:, 1::4] / 3).round(), x[:, 2::4] > 4
+    x[:, 3::4][rng.random((rows, columns // 4)) < 0.5] = np.nan
+    return x, y
+
+
+def errors(tables=1000):
+    def passing(seed, shift):
+        result = gpucta.screen(*correlated(seed, shift), iterations=999, seed=seed, threads=1, device="cpu")
+        return [result[column] <= 0.05 for column in ("p_maxt", "p_holm")]
+
+    false = np.array([passing(seed, 0) for seed in range(tables)]).any(axis=2).mean(axis=0)
+    true = np.array([passing(seed, 2.2) for seed in range(tables // 4)])[:, :, :20].sum(axis=2).mean(axis=0)
+    margin = 2 * (0.05 * 0.95 / tables) ** 0.5
+    print(
+        f"| Family-wise error, {tables:,} tables of noise | Holm {false[1]:.3f} | {false[0]:.3f} | .05 ± {margin:.3f} |"
+    )
+    print(f"| Discoveries among 20 real effects | Holm {true[1]:.2f} | {true[0]:.2f} | |")
+
+
+def card():
+    from gpucta_kernels.cuda.device import card_name, problem
+
+    if problem():
+        print(f"| Westfall–Young on a card | not run: {problem()} | | |")
+        return
+    x, y = noise(65_535, 500)
+    seconds = wall_seconds(lambda: gpucta.screen(x, y, iterations=100_000, device="cuda"), repeats=1)
+    verdict = "met" if seconds <= 10 else "MISSED"
+    print(f"| Westfall–Young, 65,535 × 500, 100,000 draws | {card_name()} | {seconds:.1f} s | 10 s {verdict} |")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (exact, joint, workers, memory, errors, card)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,148 @@
+"""A real cluster of two processes, on loopback."""
+
+import os
+import socket
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from msgspec.structs import replace
+
+import gpucta
+from gpucta import cluster
+from gpucta.cli.main import main
+from gpucta.cta.analysis import fit_cta
+from gpucta.oda import two_class
+from gpucta.runtime import Runtime
+from gpucta.screening import budget, westfall_young
+from gpucta.settings import MonteCarlo, Settings
+from tests.cta.samples import messy
+from tests.screening.samples import mixed_table
+
+distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster.local_cluster(2) as local, distributed.Client(local, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "_WIDEST", 5)
+    pq.write_table(pa.table(mixed_table(0, 80, 39)), path := tmp_path / "table.parquet")
+    return path
+
+
+def screened(data, **options):
+    return gpucta.screen(data, "y", iterations=600, **options).table
+
+
+def tasks_run(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+def test_one_thread_two_threads_and_two_workers_agree(client, path, tmp_path):
+    expected, before = screened(path, threads=1), tasks_run(client)
+    assert screened(path, threads=2) == expected
+    assert screened(path, cluster=client) == expected
+    assert tasks_run(client) >= before + 8
+    assert screened(pq.read_table(path), cluster=client) == expected
+    options = ["--iterations", "600", "--cluster", client.scheduler.address, "--out", str(tmp_path / "out.parquet")]
+    assert main(["screen", str(path), "--class", "y", *options]) == 0
+    assert pq.read_table(tmp_path / "out.parquet") == expected
+
+
+def test_few_columns_share_out_their_permutations(client, path, monkeypatch):
+    monkeypatch.setattr(westfall_young, "_LONG_STEPS", 0)
+    monkeypatch.setattr(two_class, "_LONG_STEPS", 0)
+    options, before = {"attributes": ["c1", "c2", "c4"]}, tasks_run(client)
+    assert screened(path, cluster=client, **options) == screened(path, **options)
+    assert tasks_run(client) >= before + 6
+
+
+def test_enumeration_gives_the_same_tree(client):
+    sample, before = messy(2, 60, 4, weighted=False), tasks_run(client)
+    settings = Settings(enumerate="full", cutoff=0.5, mcarlo=MonteCarlo(300))
+    with cluster.on_cluster(Runtime("cpu", 1), client) as runtime:
+        here, there = (fit_cta(sample, settings, each) for each in (Runtime("cpu", 1), runtime))
+    assert replace(there, seconds=0) == replace(here, seconds=0)
+    assert tasks_run(client) > before + 1
+
+
+def test_cross_validation_gives_the_same_figures(client, path, tmp_path):
+    def validation(*options):
+        command = ["tree", str(path), "--class", "y", "--attributes", "c0,c1", "--cv", "3", "--bootstrap", "0"]
+        assert main([*command, "--save", str(tmp_path / "tree.json"), *options]) == 0
+        return gpucta.load(tmp_path / "tree.json").result_.validation
+
+    before = tasks_run(client)
+    assert validation("--cluster", client.scheduler.address) == validation()
+    assert tasks_run(client) > before + 2
+
+
+def test_a_mistake_that_a_worker_finds_is_reported_plainly(client, tmp_path, capsys):
+    table = mixed_table(0, 30, 12)
+    table["c10"][7] = float("inf")
+    pq.write_table(pa.table(table), path := tmp_path / "table.parquet")
+    assert main(["screen", str(path), "--class", "y", "--cluster", client.scheduler.address]) == 2
+    assert "Row 8: c10 is infinite" in capsys.readouterr().err
+
+
+def test_a_worker_of_another_version_is_refused(client, path):
+    def set_version(version):
+        import gpucta
+
+        gpucta.__version__ = version
+
+    address = min(client.nthreads())
+    try:
+        with cluster.on_cluster(Runtime("cpu"), client) as runtime:
+            client.run(set_version, "0.0.1")
+            with pytest.raises(gpucta.UserError, match=r"A worker has gpucta 0\.0\.1"):
+                list(runtime.executor.map(abs, [1]))
+        with pytest.raises(gpucta.UserError, match=rf"{address} has gpucta 0\.0\.1"):
+            client.run(set_version, gpucta.__version__, workers=[max(client.nthreads())])
+            screened(path, cluster=client)
+    finally:
+        client.run(set_version, gpucta.__version__)
+
+
+def test_a_killed_worker_costs_only_its_block(client, path, tmp_path, monkeypatch):
+    def dying_once(log, work, block):
+        with Path(log).open("a") as file:
+            print(block.names[0], file=file)
+        if block.names[0] == "c14" and Path(log).read_text().split().count("c14") == 1:
+            os._exit(1)
+        return work(block)
+
+    expected, log, map_ = screened(path), str(tmp_path / "log"), cluster.DaskExecutor.map
+    monkeypatch.setattr(
+        cluster.DaskExecutor, "map", lambda self, f, items: map_(self, partial(dying_once, log, f), items)
+    )
+    assert screened(path, cluster=client) == expected
+    begun = Path(log).read_text().split()
+    assert (begun.count("c14"), len(set(begun))) == (2, 8)
+    assert len(begun) <= 10  # The result before it may have been on its way.
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{}", "nonsense://127.0.0.1:{}", "127.0.0.1:port"])
+def test_an_unreachable_scheduler_is_named(address, path, monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = address.format(closed.getsockname()[1])
+        assert main(["screen", str(path), "--class", "y", "--cluster", address]) == 2
+    assert f"No Dask scheduler can be reached at {address}." in capsys.readouterr().err
+
+
+def test_a_local_cluster_listens_on_loopback_alone(client):
+    import psutil
+
+    processes = [psutil.Process(pid) for pid in (os.getpid(), *client.run(os.getpid).values())]
+    listening = [each for process in processes for each in process.net_connections() if each.status == "LISTEN"]
+    assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
