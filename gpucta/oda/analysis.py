@@ -33,6 +33,8 @@ def fit_oda(sample: Sample, settings: Settings, runtime: Runtime, holdout: Sampl
     began = time.perf_counter()
     tried = int((np.fmin.reduce(sample.x, axis=1) < np.fmax.reduce(sample.x, axis=1)).sum())
     analysis = _Analysis(sample, settings, runtime, holdout, Tests(settings, tried + settings.screened, runtime))
+    if settings.mcarlo and settings.mcarlo.stop and (settings.guarded or not settings.mcarlo.target):
+        runtime.progress.say("STOP ends the test of a rule only under the classic method, and with a TARGET.")
     findings = []
     with runtime.progress.task_if(len(sample.attributes) > 1, "Attributes", len(sample.attributes)) as advance:
         for attribute in range(len(sample.attributes)):
@@ -125,9 +127,6 @@ class _Analysis:
             "Only the classes that have rows with this attribute take part.": (
                 len(cells.classes) < len(self.sample.classes)
             ),
-            "No exact p is known for this case, so it was sampled.": (
-                self.settings.exact and significance is not None and significance.p.source == "sampled"
-            ),
             holdout_note: bool(holdout_note),
         }
         return structs.replace(
@@ -145,7 +144,9 @@ class _Analysis:
         cells = problem.cells
         work = len(cells.level) * len(cells.classes) * len(problem.graph.steps) * (1 if cells.group is None else 1e4)
         with self.runtime.progress.task_if(work > _LONG_LOO, "Leave-one-out", len(cells.level)) as advance:
-            return self._validated(cells, loo_answers(problem, advance))
+            answers = loo_answers(problem, advance)
+        loo = _assessment(cells, answers, None)
+        return structs.replace(loo, significance=self.tests.of_loo(problem, answers, loo.performance.counts))
 
     def _holdout(self, attribute: int, training: Cells, rule: Rule) -> tuple[Assessment | None, str]:
         if self.holdout is None:
@@ -160,11 +161,8 @@ class _Analysis:
         strangers = found.rows - cells.rows
         note = f"Hold-out rows left out, since training had none of their class: {strangers:,}." if strangers else ""
         answers = _apply(rule, cells.values)[cells.level]
-        return self._validated(cells, np.where(answers == NO_RULE, NO_RULE, labels[answers]), rule), note
-
-    def _validated(self, cells: Cells, answers: Array, rule: Rule | None = None) -> Assessment:
-        assessment = _assessment(cells, answers, rule)
-        return structs.replace(assessment, significance=self.tests.of_table(assessment.performance.counts))
+        held = _assessment(cells, np.where(answers == NO_RULE, NO_RULE, labels[answers]), rule)
+        return structs.replace(held, significance=self.tests.of_table(held.performance.counts)), note
 
     def _groups(self, cells: Cells, predicted: Array) -> tuple[Performance, ...]:
         if self.sample.group is None or cells.group is None:

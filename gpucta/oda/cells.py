@@ -38,6 +38,11 @@ class Cells:
         return self.counts if self.weight is None else self._running(self.weight)
 
     @property
+    def totals(self) -> Floats:
+        """The weight, or the rows, of each label."""
+        return np.bincount(self.label, self.repeats if self.weight is None else self.weight, len(self.classes))
+
+    @property
     def sizes(self) -> Ints:
         return np.bincount(self.level, self.repeats, len(self.values)).astype(np.int64)
 

@@ -58,9 +58,14 @@ class Problem:
         return scales, perfect * (_GROUP_TOLERANCE if self.cells.weight is None else WEIGHTED_TOLERANCE)
 
     def criterion(self, predicted: Array) -> float:
-        """The worth of the rule that predicts these labels at the levels: under GEN, to its worst group."""
-        groups = self.cells.by_group.values()
-        return min(float(right_by_class(g, predicted) @ s) for g, s in zip(groups, self.scaling[0], strict=True))
+        """The worth of the rule that predicts these labels at the levels."""
+        return self.worth(predicted[self.cells.level])
+
+    def worth(self, answers: Array) -> float:
+        """The criterion of these labels for the entries of the cells: under GEN, in the worst group."""
+        right = self.cells.take(answers == self.cells.label)
+        groups = [right if right.group is None else right.take(right.group == code) for code in self.cells.by_group]
+        return min(float(group.totals @ scales) for group, scales in zip(groups, self.scaling[0], strict=True))
 
     def rule(self, predicted: Array) -> Rule:
         classes, values = self.cells.classes, self.cells.values
@@ -71,10 +76,3 @@ class Problem:
         starts = (np.flatnonzero(np.diff(predicted)) + 1).tolist()
         cuts = tuple(cutpoint(float(values[start - 1]), float(values[start])) for start in starts)
         return Rule(classes=tuple(classes[predicted[start]] for start in (0, *starts)), cuts=cuts)
-
-
-def right_by_class(cells: Cells, predicted: Array) -> Floats:
-    """The weight, or the rows, of each class that a rule gets right. Pairwise sums keep rounding small."""
-    right = predicted[cells.level] == cells.label
-    amounts = cells.repeats if cells.weight is None else cells.weight
-    return np.array([amounts[right & (cells.label == label)].sum() for label in range(len(cells.classes))], float)

@@ -10,7 +10,7 @@ from gpucta.oda.fisher import log_fisher
 from gpucta.oda.nulls import by_cells
 from gpucta.oda.performance import Confusion
 from gpucta.oda.permuting import Sampler
-from gpucta.oda.problem import Problem, right_by_class
+from gpucta.oda.problem import Problem
 from gpucta.oda.result import Confidence, Significance
 from gpucta.oda.significance import PValue, sidak_adjusted, sidak_level
 from gpucta.oda.stopping import confidence_below
@@ -31,6 +31,7 @@ class Tests:
         mcarlo = settings.mcarlo or MonteCarlo()
         self.target = sidak_level(mcarlo.target, mcarlo.sidak) if mcarlo.target else 0.0
         self.exact = settings.exact or settings.guarded
+        self.wanted = self.exact or settings.mcarlo is not None
         least = min(GUARDED_DRAWS * self.tried, MAX_ITERATIONS) if settings.guarded else 0
         self.tables = Sampler(runtime, settings.seed, mcarlo.iterations, mcarlo.stop, self.target, mcarlo.adjust)
         # A guarded p is multiplied by about the attributes tried, so it needs all of its draws.
@@ -48,29 +49,39 @@ class Tests:
 
                 (either_way,) = fisher_p(np.array([[*np.diagonal(table.cells), *table.actual]]), False).tolist()
                 return self._with_confidence(PValue(either_way, "fisher"))
-        if not (settings.mcarlo or self.exact):
+        if not self.wanted:
             return None
         if self._suits_two_class_kernels(problem):
-            p = self._two_class_p(problem, predicted)
-        else:
-            ways = (False, True) if settings.guarded and problem.cells.weight is not None else (False,)
-            sampled = [self.rules.p(problem, problem.criterion(predicted), alone) for alone in ways]
-            p = max(sampled, key=lambda each: each.value)
-        if not settings.guarded:
-            return self._with_confidence(p)
-        return replace(self._with_confidence(p, self.tried), adjusted_p=sidak_adjusted(p.value, self.tried))
+            return self._adjusted(self._two_class_p(problem, predicted))
+        return self._adjusted(self._sampled_p(problem, problem.criterion(predicted)))
 
-    def of_table(self, table: Confusion) -> Significance | None:
+    def of_loo(self, problem: Problem, answers: Array, table: Confusion) -> Significance | None:
+        """For two classes, Fisher's test, as is the custom. For more, a test that allows for the choice of rule.
+
+        That is the chance that the best rule on permuted data reaches the criterion of these answers.
+        """
+        if len(table.cells) == 2:
+            return self.of_table(table)
+        return self._adjusted(self._sampled_p(problem, problem.worth(answers))) if self.wanted else None
+
+    def of_table(self, table: Confusion) -> Significance:
         """The directional test of a table whose rule was fixed beforehand: Fisher's, or else by permutation."""
         classes = len(table.cells)
         if classes == 2:
             log_p = log_fisher(table)
             return replace(self._with_confidence(PValue(math.exp(log_p), "fisher")), log10_p=log_p / math.log(10))
-        if not table.total:
-            return None
         priors = "off" if self.settings.priors == "off" else "on"
         problem = Problem(table_cells(table), True, priors, tuple(range(classes)))
         return self._with_confidence(self.tables.p(problem, problem.criterion(np.arange(classes))))
+
+    def _sampled_p(self, problem: Problem, observed: float) -> PValue:
+        ways = (False, True) if self.settings.guarded and problem.cells.weight is not None else (False,)
+        return max((self.rules.p(problem, observed, alone) for alone in ways), key=lambda p: p.value)
+
+    def _adjusted(self, p: PValue) -> Significance:
+        if not self.settings.guarded:
+            return self._with_confidence(p)
+        return replace(self._with_confidence(p, self.tried), adjusted_p=sidak_adjusted(p.value, self.tried))
 
     def _suits_two_class_kernels(self, problem: Problem) -> bool:
         cells = problem.cells
@@ -88,7 +99,7 @@ class Tests:
         cells, sampler = problem.cells, self.rules
         rules = (1 << problem.direction[0] if problem.direction else EITHER_WAY) | DEGENERATE * problem.degen
         by_weight = problem.priors == "weighted"
-        first, second = right_by_class(cells, predicted).tolist()
+        first, second = cells.take(predicted[cells.level] == cells.label).totals.tolist()
         return two_class_p(
             np.repeat(cells.level, cells.repeats).astype(float),
             np.repeat(cells.label, cells.repeats).astype(np.int32),

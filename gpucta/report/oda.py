@@ -56,14 +56,19 @@ def _finding_blocks(result: ODAResult, finding: Finding, drawn: bool) -> list[Bl
         blocks.append(diagram_plot(rule_tree(result, finding)))
     blocks += [Paragraph(f"Note: {note}") for note in finding.notes]
     blocks += [_side_by_side(finding), *map(Paragraph, _remarks(result, finding))]
-    for name, assessment in assessments(finding).items():
-        if assessment is not finding.loo or assessment.performance != finding.training.performance:
-            blocks.append(confusion_table(assessment.performance.counts, classes, name))
-            if weighted := assessment.performance.weighted:
-                blocks.append(confusion_table(weighted, classes, f"{name}, by weight"))
+    for name, assessment in _distinct(finding).items():
+        blocks.append(confusion_table(assessment.performance.counts, classes, name))
+        if weighted := assessment.performance.weighted:
+            blocks.append(confusion_table(weighted, classes, f"{name}, by weight"))
     if drawn and len(classes) == 2:
         blocks.append(base_rate_plot(finding.training.performance.main, classes))
     return [*blocks, *_group_blocks(result, finding), *_aggregate_blocks(result, finding)]
+
+
+def _distinct(finding: Finding) -> dict[str, Assessment]:
+    """Leave-one-out tables are not shown again where they are those of training."""
+    repeated = finding.loo and finding.training and finding.loo.performance == finding.training.performance
+    return {name: each for name, each in assessments(finding).items() if not (repeated and each is finding.loo)}
 
 
 def _side_by_side(finding: Finding) -> Table:
@@ -103,15 +108,17 @@ def _p_text(test: Significance | None) -> str:
 
 def _remarks(result: ODAResult, finding: Finding) -> list[str]:
     remarks = []
-    if finding.loo and finding.training:
-        same = ", with the same table" * (finding.loo.performance == finding.training.performance)
+    if finding.loo:
+        same = ", with the same table" * (len(_distinct(finding)) < len(assessments(finding)))
         remarks.append(f"The rule is {'stable' if finding.stable else 'not stable'} in leave-one-out analysis{same}.")
+        if len(finding.classes) == 2:
+            remarks.append("Fisher's test of that table does not allow for the choice of rule; the training p does.")
     for name, assessment in assessments(finding).items():
         if assessment.unplaced:
             rows = counted(assessment.unplaced, "observation")
             remarks.append(f"{name}: {rows} had no rule or a new category, and counted as wrong.")
     if result.settings.guarded and (tests := result.tried + result.settings.screened) > 1:
-        remarks.append(f"Adjusted p, and the confidence in training, allow for having tried {tests:,} attributes.")
+        remarks.append(f"Adjusted p, and the confidence beneath it, allow for having tried {tests:,} attributes.")
     return [" ".join(remarks)] if remarks else []
 
 
@@ -136,7 +143,7 @@ def _group_figures(performance: Performance) -> dict[str, str]:
 
 def _aggregate_blocks(result: ODAResult, finding: Finding) -> list[Block]:
     blocks: list[Block] = []
-    for name, assessment in assessments(finding).items():
+    for name, assessment in _distinct(finding).items():
         if assessment.by_class:
             blocks.append(_aggregates(result, finding, name, assessment.by_class, True))
         tables = assessment.by_attribute

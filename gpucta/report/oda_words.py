@@ -59,8 +59,14 @@ def methods_text(result: ODAResult, version: str) -> str:
         "In leave-one-out analysis, each observation was classified by the rule refitted without it.": (
             settings.loo != "off"
         ),
-        "Leave-one-out and hold-out tables had directional tests: Fisher's for two classes, by permutation for more.": (
-            any(finding.loo or finding.holdout for finding in result.findings)
+        "Leave-one-out tables of two classes had Fisher's directional test.": any(
+            finding.loo and len(finding.classes) == 2 for finding in result.findings
+        ),
+        "With more than two classes, the leave-one-out criterion was compared with the same permutations.": any(
+            finding.loo and finding.loo.significance and len(finding.classes) > 2 for finding in result.findings
+        ),
+        "Hold-out tables had a directional test: Fisher's for two classes, and by permutation for more.": any(
+            finding.holdout for finding in result.findings
         ),
         f"The analysis ran in gpucta {version} ({'guarded' if settings.guarded else 'classic'} method) "
         f"with seed {settings.seed}.": True,

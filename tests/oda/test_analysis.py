@@ -132,6 +132,17 @@ def test_neither_row_order_nor_units_change_an_answer(classes, unit):
     assert second.loo.performance.counts == first.loo.performance.counts
 
 
+def test_with_several_classes_the_loo_p_is_no_less_than_p_and_equals_it_when_stable():
+    random = np.random.default_rng(0)
+    sample = sample_of([0, 1, 2] * 20, *random.integers(6, size=(40, 60)))
+    findings = fit(sample, loo="report", mcarlo=MonteCarlo(500)).findings
+    assert 0 < sum(finding.stable for finding in findings) < 40
+    for finding in findings:
+        p, loo_p = finding.training.significance.p.value, finding.loo.significance.p.value
+        assert loo_p == p if finding.stable else loo_p >= p
+    assert fit(sample, loo="report").findings[0].loo.significance is None
+
+
 def test_guarded_adjusts_for_the_attributes_that_vary_and_draws_enough():
     sample = larger_case(1, 60, 3, 20).sample()
     sample = sample_of(sample.y.tolist(), sample.x[0], -sample.x[0], sample.x[0] * 0)
