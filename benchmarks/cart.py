@@ -67,6 +67,8 @@ def main(sizes: list[int]) -> None:
         ours(*make_table(500, classes, 0.05), classes, CartSettings())
     for rows in sizes:
         for classes, kind in ((2, "2 classes"), (4, "4 classes"), (0, "number")):
+            if classes == 4 and rows > 100_000:  # The peers would take minutes more.
+                continue
             table = make_table(rows, classes)
             for complexity in (0.01, 0):
                 job = *table, classes, CartSettings(complexity=complexity, surrogates=0, folds=0)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -75,18 +75,26 @@ def edit(
 
 
 def _reopened(
-    model: Path, changes: dict, data: Data, target: Target, columns: Columns, group: str | None, runtime: Runtime
+    model: Path,
+    changes: dict[str, Any],
+    data: Data,
+    target: Target,
+    columns: Columns,
+    group: str | None,
+    runtime: Runtime,
 ) -> "Editor":
-    from gpucta.editing.editor import Editor
-    from gpucta.editing.reopening import sample_for
+    from gpucta.editing.editor import Editor, check_editable
     from gpucta.saved import load, tree_of
+    from gpucta.validation.samples import sample_for, selection_for
 
     result = load(model).result
-    tree, dataset = tree_of(result), data.read(runtime.progress)
+    check_editable(tree := tree_of(result))
+    dataset = data.read(runtime.progress)
     columns = replace(columns, weight=columns.weight or getattr(result, "weight_name", None))
     selection = replace(columns.selection(dataset, target.name or tree.target.name, group=group), count=target.count)
+    sample = sample_for(tree, dataset, selection_for(tree, selection))
     with located(model):
-        return Editor(sample_for(tree, dataset, selection), revised(result.settings, changes), runtime, tree)
+        return Editor(sample, revised(result.settings, changes), runtime, tree)
 
 
 def _read_script(path: Path | None) -> Script:

@@ -130,7 +130,7 @@ class Commands:
         return [surrogates_block(tree, offered, tree.nodes[tree.numbers().index(number)].surrogates)]
 
     def validate(self, folds: str = str(DEFAULT_FOLDS)) -> list[Block]:
-        result = self._editor.validate(_whole(folds))
+        result = self._editor.cross_validate(_whole(folds))
         return self.show() + (
             edited_validation_blocks(result) if isinstance(result, EditedCTA) else sequence_blocks(result)
         )

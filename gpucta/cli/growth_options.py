@@ -28,7 +28,7 @@ TargetKind = Annotated[
     Option("--target-kind", help="With auto, a target with many numeric values is a number."),
 ]
 Count = Annotated[str | None, Option("--count", metavar="COLUMN", help="How many observations each row stands for.")]
-Group = Annotated[str | None, Option("--cv-group", metavar="COLUMN", help="Keep the rows of each value in one fold.")]
+Group = Annotated[str | None, Option("--group", metavar="COLUMN", help="Keep the rows of each value in one fold.")]
 MaxDepth = Annotated[int, Option("--max-depth", metavar="N", help="The most splits above an endpoint.")]
 Prune = Annotated[
     Pruning, Option("--prune", help="Choose the least cross-validated risk, the least tree within 1 SE of it, or all.")
@@ -104,8 +104,8 @@ class Growing:
         outputs: TreeOutputs,
         machine: Machine,
     ) -> None:
-        from gpucta.data.selection import make_holdout
         from gpucta.report.results import blocks_for
+        from gpucta.validation.samples import named_holdouts
 
         data, target, columns = source
         if self.fold_column and (checks.group or checks.folds or checks.split_halves or checks.permutations):
@@ -115,10 +115,8 @@ class Growing:
         with machine.runtime() as runtime:
             progress = runtime.progress
             sample, selection = target.read(data, columns, checks.group or self.fold_column, progress)
-            holdouts = {
-                str(path): make_holdout(data.like(path).read(progress), selection, sample, progress.say)
-                for path in checks.holdouts or ()
-            }
+            files = [data.like(path).read(progress) for path in checks.holdouts or ()]
+            holdouts = named_holdouts(files, selection, sample, progress.say)
             result = analyse(sample, settings, runtime, sample.groups if self.fold_column else None)
             if holdouts or plan.uses_the_sample:
                 from gpucta.validation.analysis import validated

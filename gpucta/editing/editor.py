@@ -124,7 +124,7 @@ class Editor:
         chosen = replace(spot.node, surrogates=tuple(offered[j] for j in places), manual=True)
         self._change(grafted(self.tree, {place: self._replayed(spot._replace(node=chosen))}))
 
-    def validate(self, folds: int = DEFAULT_FOLDS) -> Any:
+    def cross_validate(self, folds: int = DEFAULT_FOLDS) -> Any:
         """Keep what was set by hand, regrow the rest, and cross-validate that. The result becomes the present tree."""
         require(folds >= 2, "Cross-validation needs 2 folds or more.")
         self._history.append(self._method.validated(self.tree, folds))
@@ -197,6 +197,11 @@ class Editor:
             for place, child in enumerate(node.children, 1)
         }
         return grafted(stump, below)
+
+
+def check_editable(tree: Tree) -> None:
+    if tree.method == "oda":
+        raise UserError("A rule for one attribute cannot be edited.", "Use a CTA, C&RT or CHAID tree.")
 
 
 def _method_for(sample: Sample, settings: TreeSettings, runtime: Runtime) -> tuple[Method, Any]:

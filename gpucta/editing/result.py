@@ -14,3 +14,7 @@ class EditedCTA(Struct, frozen=True, kw_only=True):
     weight_name: str | None
     training: Performance | None
     validation: Validation | None = None  # With what was set by hand fixed, and the rest regrown.
+
+    @property
+    def edited(self) -> bool:
+        return True

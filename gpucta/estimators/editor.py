@@ -1,21 +1,21 @@
 """Trees by hand, in Python."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
+from msgspec import structs
 
-from gpucta.data.frames import as_cells, as_dataset
-from gpucta.data.selection import Selection, sample_from_arrays
-from gpucta.editing.editor import Editor
-from gpucta.editing.reopening import sample_for
-from gpucta.estimators.model import ClassVerbs, Fitted, has_names
+from gpucta.data.sample import Sample
+from gpucta.data.selection import sample_from_arrays
+from gpucta.editing.editor import Editor, check_editable
+from gpucta.estimators.model import ClassVerbs, Fitted
 from gpucta.report import terminal
 from gpucta.report.editing import candidates_block
 from gpucta.report.trees import outline
 from gpucta.runtime import Runtime
-from gpucta.tree.selection import observations
+from gpucta.saved import tree_of
+from gpucta.tree.selection import weights_as_counts
 from gpucta.tree.settings import TreeMethod, default_settings, revised
+from gpucta.tree.validity import Validation
 
 
 class TreeEditor(Editor, ClassVerbs):
@@ -31,6 +31,9 @@ class TreeEditor(Editor, ClassVerbs):
         if self._state is None or self._state.result is not self.result:
             self._state = Fitted(self.result)
         return self._state
+
+    def _keep(self, validation: Validation | None) -> None:
+        self._history[-1] = structs.replace(self.result, validation=validation)
 
     def __repr__(self) -> str:
         return terminal.render([outline(self.tree)]).rstrip()
@@ -55,15 +58,6 @@ def edit(
     return TreeEditor(sample, revised(default_settings(method), settings), Runtime())
 
 
-def editor_of(fitted: Fitted, X: Any, y: Any, weights: Any, threads: int) -> TreeEditor:
-    """The rows are taken as `fit` took them: none of weight 0, and repeated if the tree counts them so."""
-    tree = fitted.predictor.tree
-    dataset = as_dataset(X, None if fitted.named and has_names(X) else fitted.names).with_column("y", as_cells(y))
-    selection = Selection(target=dataset.names[-1])
-    if weights is not None:
-        weights = np.asarray(weights, np.float64)
-        dataset = dataset.with_column("weight", np.where(weights == 0, np.nan, weights))
-        selection = replace(selection, weight=dataset.names[-1])
-    sample = replace(sample_for(tree, dataset, selection), weight_name=getattr(fitted.result, "weight_name", None))
-    sample = observations(sample, frequencies=not tree.nodes[0].weights)[0]
-    return TreeEditor(sample, fitted.result.settings, Runtime(threads=threads), tree)
+def editor_of(result: Any, sample: Sample, runtime: Runtime) -> TreeEditor:
+    check_editable(tree := tree_of(result))
+    return TreeEditor(sample if tree.nodes[0].weights else weights_as_counts(sample), result.settings, runtime, tree)

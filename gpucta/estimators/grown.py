@@ -1,9 +1,10 @@
 """What the C&RT and CHAID estimators share."""
 
+import inspect
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -11,14 +12,21 @@ from sklearn.model_selection import check_cv
 
 from gpucta.data.sample import Sample
 from gpucta.errors import UserError
-from gpucta.estimators.base import TreeEstimator
+from gpucta.estimators.base import TreeClassifier, TreeEstimator
 from gpucta.runtime import Runtime
+from gpucta.settings import Label
 from gpucta.tree.grown import GrownTree
-from gpucta.tree.selection import observations
-from gpucta.tree.settings import GrowthSettings, revised
+from gpucta.tree.selection import observations, weights_as_counts
+from gpucta.tree.settings import GrowthSettings, Pruning, revised
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats
 
-SHARED_PARAMETERS = """
+Estimator = TypeVar("Estimator", bound=type)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GrownEstimator(TreeEstimator):
+    """A parameter that is named as a field of the settings is that field.
+
     min_split, min_leaf : the fewest rows in a node that is split, and in an endpoint.
     max_depth : the most splits above an endpoint.
     cv : the number of folds for the tree sequence, 0 for none; or a scikit-learn splitter, or its splits.
@@ -27,18 +35,19 @@ SHARED_PARAMETERS = """
     categorical : names, places or a mask of the numeric columns that are categories; True for all.
     random_state : the seed of the folds. None is the fixed seed 0.
     n_jobs : the threads. They change no answer.
-"""
-CLASS_PARAMETERS = """    priors : "data", "equal", or {class: share}.
-    costs : {(actual, predicted): cost}. Other mistakes cost 1.
-"""
+    """
 
+    _defaults: ClassVar[GrowthSettings] = GrowthSettings()
 
-class GrownEstimator(TreeEstimator):
-    """A parameter that is named as a field of the settings is that field."""
-
-    _defaults: ClassVar[GrowthSettings]
-    cv: Any
-    frequencies: Any
+    min_split: int = _defaults.min_split
+    min_leaf: int = _defaults.min_leaf
+    max_depth: int = _defaults.max_depth
+    cv: Any = _defaults.folds
+    prune: Pruning = _defaults.prune
+    frequencies: bool | Literal["auto"] = "auto"
+    categorical: Any = None
+    random_state: Any = None
+    n_jobs: int | None = -1
 
     def _grow(self, sample: Sample, settings: Any, runtime: Runtime, folds: Array | None) -> GrownTree:
         raise NotImplementedError
@@ -55,9 +64,9 @@ class GrownEstimator(TreeEstimator):
     def _counts_folds(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)
 
-    def _sample(self, X: Any, y: Array, weights: Floats | None, kept: Flags) -> tuple[Sample, Array | None]:
+    def _sample(self, X: Any, y: Array, weights: Floats | None, kept: Flags) -> tuple[Sample, Any]:
         """Fixed folds travel as the sample's groups."""
-        sample, classes = super()._sample(X, y, weights, kept)  # type: ignore[safe-super]
+        sample, classes = super()._sample(X, y, weights, kept)
         return sample if self._counts_folds() else replace(sample, groups=self._fixed_folds(y)[kept]), classes
 
     def _fixed_folds(self, y: Array) -> Codes:
@@ -72,12 +81,29 @@ class GrownEstimator(TreeEstimator):
     def _analyse(self, sample: Sample) -> GrownTree:
         if self.frequencies not in (True, False, "auto"):
             raise UserError(f"frequencies cannot be {self.frequencies!r}.", "Choose True, False or 'auto'.")
-        weights, frequencies = sample.weights, self.frequencies
-        if frequencies == "auto":
-            frequencies = weights is not None and bool((weights == weights.round()).all())
-            if (
-                frequencies and sample.groups is None
-            ):  # They may not be counts, so no fold may see a held-out row's copy.
-                sample = replace(sample, groups=np.arange(len(sample), dtype=np.int32))
-        sample, _ = observations(sample, frequencies)
+        sample = weights_as_counts(sample) if self.frequencies == "auto" else observations(sample, self.frequencies)[0]
         return self._grow(sample, self._settings(), self._runtime(), None if self._counts_folds() else sample.groups)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GrownClassifier(TreeClassifier):
+    """What classes add.
+
+    priors : "data", "equal", or {class: share}.
+    costs : {(actual, predicted): cost}. Other mistakes cost 1.
+    """
+
+    priors: Literal["data", "equal"] | Mapping[Label, float] = "data"
+    costs: Mapping[tuple[Label, Label], float] | None = None
+
+
+def documented(estimator: Estimator) -> Estimator:
+    """Gather into its docstring the parameters that each of its dataclasses lists below its first line."""
+    lists = (
+        inspect.cleandoc(each.__doc__ or "").partition("\n\n")[2]
+        for each in estimator.__mro__
+        if "__dataclass_fields__" in vars(each)
+    )
+    summary = (estimator.__doc__ or "").partition("\n")[0]
+    estimator.__doc__ = "\n".join([summary, "", "Parameters", "----------", *filter(None, lists)])
+    return estimator

@@ -137,7 +137,8 @@ class Verbs(Reporting, Validating):
         """A TreeEditor that starts from this tree, which it leaves as it is. Give the data that it was fitted to."""
         from gpucta.estimators.editor import editor_of
 
-        return editor_of(self._fitted(), X, y, sample_weight, self._threads())
+        sample = self._rows(X, y, sample_weight).sample
+        return editor_of(self.result_, sample, self._runtime())
 
     def _diagram(self) -> str:
         from gpucta.report.pictures import svg_element

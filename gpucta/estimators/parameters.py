@@ -1,14 +1,11 @@
 """An estimator's parameters as Settings."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from gpucta.errors import UserError
 from gpucta.settings import Settings
-
-Checked = TypeVar("Checked")
+from gpucta.tree.settings import struct_of
 
 
 def settings_of(estimator: Any, names: Sequence[str], **others: Any) -> Settings:
@@ -23,15 +20,3 @@ def settings_of(estimator: Any, names: Sequence[str], **others: Any) -> Settings
     values |= {"guarded": estimator.method == "guarded", "mcarlo": sampling or None}
     values["exact"] = estimator.exact or not sampling
     return struct_of(Settings, **values)
-
-
-def struct_of(kind: type[Checked], **values: Any) -> Checked:
-    plain = msgspec.to_builtins(values, enc_hook=_built_in)
-    try:
-        return msgspec.convert(plain, kind)
-    except msgspec.ValidationError as error:
-        raise UserError(f"A parameter is wrong: {str(error).replace('$.', '')}") from None
-
-
-def _built_in(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)

@@ -8,7 +8,7 @@ from gpucta.editing.result import EditedCTA
 from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Table, counted, figure, probability, shortened
 from gpucta.report.conditions import FEW_CATEGORIES, estimate, values_text
 from gpucta.report.grown import NOT_VALIDATED, SURROGATE_HEADER, surrogate_cells
-from gpucta.report.json import fields, headline, plain
+from gpucta.report.json import fields_with_validation, headline, plain
 from gpucta.report.performance import performance_blocks
 from gpucta.report.strata import strata_blocks
 from gpucta.report.trees import outline_blocks
@@ -87,6 +87,9 @@ def _statistic_text(evidence: Evidence) -> str:
 @plain.register
 def _edited_cta(result: EditedCTA) -> dict[str, Any]:
     endpoints = len(result.tree.endpoints)
-    return {"analysis": "cta", "edited": True, **headline(result.training, endpoints), "endpoints": endpoints} | fields(
-        result
-    )
+    return {
+        "analysis": "cta",
+        "edited": True,
+        **headline(result.training, endpoints),
+        "endpoints": endpoints,
+    } | fields_with_validation(result, result.tree)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gpucta import __version__
 from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Plot, Table, counted, figure
 from gpucta.report.conditions import FEW_CATEGORIES, condition_text, estimate, label
-from gpucta.report.json import fields, headline, plain
+from gpucta.report.json import fields_with_validation, headline, plain
 from gpucta.report.performance import performance_blocks
 from gpucta.report.strata import strata_blocks
 from gpucta.report.trees import outline_blocks
@@ -231,4 +231,4 @@ def _grown_tree(result: GrownTree) -> dict[str, Any]:
     document = {"analysis": tree.method, **figures, "endpoints": len(tree.endpoints), "training": plain(training)}
     if tree.method == "cart":
         document["importance"] = {tree.attributes[j].name: share for j, share in result.importances.items()}
-    return document | fields(result)
+    return document | fields_with_validation(result, tree)

@@ -17,7 +17,7 @@ from gpucta.tree.sequence import Nested, typical_prices
 from gpucta_kernels.arrays import Array, Floats
 from gpucta_kernels.cpu.threads import spread
 
-MAX_OBSERVED_CELLS = 500_000_000  # Frequencies are written out as rows.
+MAX_OBSERVED_CELLS = 200_000_000  # Frequencies are written out as rows.
 _FEWEST_CELLS_FOR_THREADS = 50_000
 _MOST_CELLS_FOR_ONE_THREAD = 5_000_000
 
@@ -29,7 +29,8 @@ def observations(sample: Sample, frequencies: bool = False) -> tuple[Sample, Arr
 
     With `frequencies`, the weights too are numbers of observations.
     """
-    repeats, weights = sample.repeats, sample.weights
+    repeats: Array | None = sample.repeats
+    weights = sample.weights
     if frequencies and weights is not None:
         if (weights != weights.round()).any():
             raise UserError("Frequencies must be whole numbers.", "Use them as plain weights.")
@@ -38,11 +39,18 @@ def observations(sample: Sample, frequencies: bool = False) -> tuple[Sample, Arr
     if repeats is None:
         return sample, slice(None)
     if (total := float(repeats.sum())) * (len(sample.attributes) + 4) > MAX_OBSERVED_CELLS:
-        raise UserError(
-            f"The frequencies add up to {total:,.0f} rows, which is too many.", "Use them as plain weights."
-        )
+        problem = f"The counts add up to {total:.3g} observations, which is too many to write out."
+        raise UserError(problem, "Give them as plain weights: --weight, or frequencies=False.")
     rows = np.repeat(np.arange(len(sample)), repeats.astype(np.int64))
     return replace(sample, weights=weights, repeats=None).take(rows), rows
+
+
+def weights_as_counts(sample: Sample) -> Sample:
+    """Whole weights as repeated rows. They may not truly be counts, so the copies of a row stay in one fold."""
+    if sample.weights is None or (sample.weights != sample.weights.round()).any():
+        return sample
+    groups = np.arange(len(sample), dtype=np.int32) if sample.groups is None else sample.groups
+    return observations(replace(sample, groups=groups), frequencies=True)[0]
 
 
 def select(grower: Grower[Any], folds: Array | None = None, regrow: Regrow | None = None) -> GrownTree:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
-from msgspec import Struct, ValidationError, convert, to_builtins
+from msgspec import Struct, ValidationError, convert, structs, to_builtins
 
 from gpucta.errors import UserError
 from gpucta.settings import DEFAULT_SEED, Label, Settings, require, require_probability
@@ -119,9 +119,13 @@ def revised(settings: AnySettings, changes: Mapping[str, Any]) -> AnySettings:
     """Settings of any method with some fields changed. Their names, types and ranges are checked."""
     if unknown := [name for name in changes if name not in settings.__struct_fields__]:
         raise UserError(f"There is no setting {unknown[0]!r}.", f"There are {', '.join(settings.__struct_fields__)}.")
-    values = to_builtins(settings) | to_builtins(dict(changes), enc_hook=_built_in)
+    return struct_of(type(settings), **structs.asdict(settings) | dict(changes))
+
+
+def struct_of(kind: type[AnySettings], **values: Any) -> AnySettings:
+    """Check the types of values from outside, as well as their ranges."""
     try:
-        return convert(values, type(settings))
+        return convert(to_builtins(values, enc_hook=_built_in), kind)
     except ValidationError as error:
         raise UserError(f"A parameter is wrong: {str(error).replace('$.', '')}") from None
 

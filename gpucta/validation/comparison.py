@@ -49,7 +49,7 @@ def compare_methods(
     sample = observations(sample)[0]
     methods = METHODS if len(sample.classes) == 2 else METHODS[1:]
     chosen = {name: revised(_aimed(name, sample, plan.seed, by_ess), changes.get(name, {})) for name in methods}
-    entrants = {}
+    entrants: dict[str, Entrant] = {}
     for name, settings in chosen.items():
         procedure = procedure_for(settings)
         tree = procedure(sample, runtime)

@@ -29,7 +29,7 @@ def agreeing_cut(order: Words, votes: Ints, slack: int, leads: Ints) -> tuple[in
 
     lead = cast = 0
     for i in range(len(order)):
-        vote = votes[row_of(order[i])]
+        vote = int(votes[row_of(order[i])])
         leads[i] = lead
         lead += vote
         cast += abs(vote)
@@ -52,7 +52,7 @@ def agreeing_subset(order: Words, votes: Ints, slack: int, majority: int, ways: 
     while i < len(order):
         start, lead, cast = i, 0, 0
         while i < len(order) and (i == start or not is_fresh(order[i])):
-            vote = votes[row_of(order[i])]
+            vote = int(votes[row_of(order[i])])
             lead += vote
             cast += abs(vote)
             i += 1

@@ -108,4 +108,5 @@ class Table(NamedTuple):
         return cls(np.empty(nodes, NODE), counts, weights, np.empty(rules, RULE), np.empty(ways, np.int32))
 
     def doubled(self) -> Self:
-        return self._make(np.concatenate([array, array]) for array in self)
+        arrays: list[Array] = [np.concatenate([array, array]) for array in self]
+        return type(self)(*arrays)

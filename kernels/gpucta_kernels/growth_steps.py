@@ -5,7 +5,7 @@ from typing import Any
 from numpy import int32, int64, uint64
 
 from gpucta_kernels.agreement import NO_SIDE, agreeing_cut, agreeing_subset
-from gpucta_kernels.arrays import Array, Codes, Floats, Ints, Words
+from gpucta_kernels.arrays import Array, Codes, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.growth_state import Problem, Room, Table, Work
 from gpucta_kernels.impurity import (
@@ -97,7 +97,7 @@ def agree(problem: Problem, work: Work, table: Table, room: Room, first: int, st
     state, node = work.state[0], table.nodes[work.state[0].node]
     if state.primary < 0 or not problem.wants_surrogates[state.primary]:
         return
-    slack, majority = int64(TIE * state.cast), (state.cast + abs(state.lead)) // 2
+    slack, majority = int(TIE * state.cast), (state.cast + abs(state.lead)) // 2
     for j in range(first, stop):
         order, rule = work.orders[j, node.start : node.start + work.lengths[state.slot, j]], work.found[j]
         if j == state.primary:
@@ -151,13 +151,13 @@ def descend(work: Work, table: Table, room: Room, first: int, stop: int) -> None
 
 
 @shared
-def add_node(problem: Problem, work: Work, table: Table, parent: int, start: int, size: int) -> int:
+def add_node(problem: Problem, work: Work, table: Table, parent: Word, start: Word, size: int) -> int:
     """Add an endpoint, and stack it if a split may pay: no branch can save more than its node's whole risk."""
     state = work.state[0]
     place, node = state.nodes, table.nodes[state.nodes]
     state.nodes += 1
     node.parent, node.start, node.size = parent, start, size
-    node.depth = table.nodes[parent].depth + 1 if parent >= 0 else 0
+    node.depth = table.nodes[int(parent)].depth + 1 if parent >= 0 else 0
     node.child = node.surrogates = node.ties = 0
     rows = work.rows[start : start + size]
     node.answer, node.risk = summarise(problem.target, rows, table.counts[place], table.weights[place])
@@ -266,7 +266,7 @@ def _keep(work: Work, table: Table, j: int) -> None:
 
 
 @shared
-def _part_rows(rows: Codes, sides: Array, fallback: int, numbers: Codes) -> tuple[int, int]:
+def _part_rows(rows: Codes, sides: Array, fallback: int, numbers: Codes) -> tuple[Word, Word]:
     """Put the first child's rows before the second's, and number them within each."""
     firsts = seconds = uint64(0)
     for i in range(len(rows)):

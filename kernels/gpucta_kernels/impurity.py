@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucta_kernels.arrays import Array, Codes, Floats, Words
+from gpucta_kernels.arrays import Array, Codes, Floats, Word, Words
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.orders import is_fresh, row_of
 
@@ -100,7 +100,8 @@ def best_cut_of_one_slot(order: Words, loads: Floats, least: int, slack: float, 
         mass += loads[row, 1]
         sums[0, i], sums[1, i] = total, mass
     gains, masses, entries = sums[0, least - 1 : len(order) - least], sums[1, least - 1 :], order[least:]
-    mean, top = total / mass, 0
+    mean = total / mass
+    top: Word = 0
     for i in range(len(gains)):
         excess, spread = gains[i] - mean * masses[i], masses[i] * (mass - masses[i])
         sound = is_fresh(entries[i]) & (spread > _LIGHTEST_SIDE * mass * mass)
@@ -127,11 +128,11 @@ def best_cut(
     before, place = _purity(second, mass, entropy, logs), 0
     for i in range(len(order) - least):
         row = row_of(order[i])
-        slot, amount = response.slots[row], response.loads[row, 0]
-        had, rest = left[slot], total[slot] - left[slot]
+        own, amount = int(response.slots[row]), response.loads[row, 0]
+        had, rest = left[own], total[own] - left[own]
         first += _term(had + amount, entropy, logs) - _term(had, entropy, logs)
         second += _term(rest - amount, entropy, logs) - _term(rest, entropy, logs)
-        left[slot] = had + amount
+        left[own] = had + amount
         passed += amount
         gain = _purity(first, passed, entropy, logs) + _purity(second, mass - passed, entropy, logs) - before
         if gain > best + slack and is_fresh(order[i + 1]) and i + 1 >= least and _both_weigh(passed, mass):

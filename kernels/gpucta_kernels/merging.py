@@ -121,13 +121,7 @@ def _merge_alike(state: Merging, categories: int, count: int, ordered: bool, flo
                 _exchange(state, categories, count, True)
         if count <= 2:
             break
-        first, second, alike = 0, 0, -math.inf
-        mergeable = count - (floating >= 0)
-        for i in range(mergeable - 1):
-            for k in range(i + 1, i + 2 if ordered else mergeable):
-                log_p = _pair_log(state, i, k, rules.test)
-                if _above(log_p, alike):
-                    first, second, alike = i, k, log_p
+        first, second, alike = _most_alike(state, count - (floating >= 0), ordered, rules.test)
         if alike <= rules.log_alpha and not rules.exhaustive:
             break
         count = _join(state, categories, count, first, second)
@@ -135,6 +129,19 @@ def _merge_alike(state: Merging, categories: int, count: int, ordered: bool, flo
         _exchange(state, categories, best_count, False)
         return best_count
     return count
+
+
+@shared
+def _most_alike(state: Merging, count: int, ordered: bool, test: int) -> tuple[int, int, float]:
+    first, second, alike = 0, 0, -math.inf
+    for i in range(count - 1):
+        known, later = state.pair_logs[state.groups[i]], state.groups[i + 1 : i + 2 if ordered else count]
+        for k in range(len(later)):
+            if known[later[k]] > alike:  # Most pairs are known to be less alike, and an untested one never is.
+                log_p = _pair_log(state, i, i + 1 + k, test)
+                if _above(log_p, alike):
+                    first, second, alike = i, i + 1 + k, log_p
+    return first, second, alike
 
 
 @shared

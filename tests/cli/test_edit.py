@@ -42,7 +42,7 @@ def test_a_saved_tree_is_reopened_from_a_pipe(command, root, monkeypatch, capsys
     name, *options = command.split()
     assert main([name, "patients.csv", *options, "--save", "m.json"]) == 0
     monkeypatch.setattr("sys.stdin", io.StringIO(f"split {root} lactate at 3\ngrow\nreport"))
-    assert main(["edit", "patients.csv", "--model", "m.json", "--save", "e.json", "--cv-group", "id"]) == 0
+    assert main(["edit", "patients.csv", "--model", "m.json", "--save", "e.json", "--group", "id"]) == 0
     assert gpucta.load("e.json").tree_.nodes[0].split.cuts == (3,) and "set by hand" in capsys.readouterr().out
     assert main(["edit", "new_patients.csv", "--model", "m.json"]) == 2
 

@@ -96,7 +96,7 @@ def test_a_removed_branch_stays_closed_until_it_is_named_and_undo_goes_back():
     whole = editor.tree
     editor.remove(3)
     editor.grow()
-    editor.validate(3)
+    editor.cross_validate(3)
     assert 3 in editor.tree.numbers() and 6 not in editor.tree.numbers()
     editor.grow(3)
     assert 6 in editor.tree.numbers()
@@ -121,7 +121,7 @@ def test_validation_keeps_the_users_split_and_regrows_the_rest_in_each_fold(meth
         part.grow()
         ends = route(part.tree, sample.x[:, folds == fold]).nodes
         wrong += (np.array([part.tree.nodes[end].answer for end in ends]) != sample.y[folds == fold]).sum()
-    result = by_hand(np.arange(300)).validate(4)
+    result = by_hand(np.arange(300)).cross_validate(4)
     if method == "cta":
         assert result.validation.cross_validation.performance.counts.correct == 300 - wrong
     else:
@@ -155,7 +155,7 @@ def test_after_any_steps_the_tree_describes_its_rows_and_can_be_reopened(method,
                 lambda node, name: editor.grow(),
                 lambda node, name: editor.remove(node),
                 lambda node, name: editor.use_surrogates(node, []),
-                lambda node, name: editor.validate(3),
+                lambda node, name: editor.cross_validate(3),
             ][kind](node, name)
         except UserError:
             assert editor.result is before

@@ -1,5 +1,6 @@
 """Bin, count and merge every attribute at one node of a CHAID tree."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def binned(node: NodeOrders, most: Ints, threads: int) -> Bins:
     attributes, rows = len(most), len(node.rows)
     tops = np.zeros((attributes, most.max()), int32)
     bins = Bins(np.full((attributes, rows), MISSING, np.uint16), np.empty(attributes, np.int64), tops)
-    over_attributes(lambda *piece: _bin(node.orders, node.lengths, most, *piece, bins), attributes, rows, threads)
+    over_attributes(partial(_bin, node.orders, node.lengths, most, bins), attributes, rows, threads)
     return bins
 
 
@@ -54,7 +55,7 @@ def best_groupings(
 
 
 @kernel
-def _bin(orders: Words, lengths: Ints, most: Ints, first: int, stop: int, bins: Bins) -> None:
+def _bin(orders: Words, lengths: Ints, most: Ints, bins: Bins, first: int, stop: int) -> None:
     for j in range(first, stop):
         order, codes = orders[j, : lengths[j]], bins.codes[j]
         distinct = 0

@@ -1,6 +1,7 @@
 """The sorted orders of one node of a C&RT or CHAID tree."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ def within(node: NodeOrders, kept: Array, threads: int) -> NodeOrders:
     numbers = np.full(len(node.rows), -1, np.int32)
     numbers[kept] = np.arange(size, dtype=np.int32)
     part = NodeOrders(np.empty((attributes, size + 1), np.uint32), np.empty(attributes, np.int64), node.rows[kept])
-    over_attributes(lambda first, stop: _narrow_all(node, numbers, first, stop, part), *node.orders.shape, threads)
+    over_attributes(partial(_narrow_all, node, numbers, part), attributes, len(node.rows), threads)
     return part
 
 
@@ -39,6 +40,6 @@ def over_attributes(work: Callable[[int, int], None], attributes: int, rows: int
 
 
 @kernel
-def _narrow_all(node: NodeOrders, numbers: Codes, first: int, stop: int, part: NodeOrders) -> None:
+def _narrow_all(node: NodeOrders, numbers: Codes, part: NodeOrders, first: int, stop: int) -> None:
     for j in range(first, stop):
         part.lengths[j] = narrow(node.orders[j, : node.lengths[j]], numbers, part.orders[j])
