@@ -20,7 +20,7 @@ from gpucta.oda.testing import Tests
 from gpucta.runtime import Runtime
 from gpucta.settings import Settings, TieRule
 from gpucta_kernels.arrays import Array
-from gpucta_kernels.oda_folds import NO_RULE
+from gpucta_kernels.several_classes.folds import NO_RULE
 
 __all__ = ["check_oda", "fit_oda"]
 

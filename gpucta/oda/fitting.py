@@ -6,9 +6,9 @@ import numpy as np
 
 from gpucta.oda.problem import Problem
 from gpucta_kernels.arrays import Array
-from gpucta_kernels.cpu import oda_fit
-from gpucta_kernels.oda_graph import NEVER, Tally
-from gpucta_kernels.oda_work import NO_REMOVAL, Removal, choice_for, survey_for
+from gpucta_kernels.cpu import several_fitting
+from gpucta_kernels.several_classes.graph import NEVER, Tally
+from gpucta_kernels.several_classes.work import NO_REMOVAL, Removal, choice_for, survey_for
 
 
 class Fitted(NamedTuple):
@@ -33,16 +33,16 @@ class Solver:
 
     def survey(self) -> float:
         """Fill in `found`, and return the best criterion."""
-        kernel = oda_fit.survey_intervals if self.graph.ordered else oda_fit.survey_assignments
+        kernel = several_fitting.survey_intervals if self.graph.ordered else several_fitting.survey_assignments
         return kernel(self.graph, self.tally, self.found)
 
     def choose(self, floor: float, without: Removal = NO_REMOVAL) -> Array | None:
         """The best rule, which the survey must have put at `floor` or above. Only contested cuts are tried."""
         graph, found, (counts, sums, scales) = self.graph, self.found, self._narrowed
-        kept = oda_fit.narrow(
+        kept = several_fitting.narrow(
             self.tally, found.through, floor if graph.ordered else NEVER, without, self._narrowed, self._starts
         )
-        kernel = oda_fit.choose_intervals if graph.ordered else oda_fit.choose_assignment
+        kernel = several_fitting.choose_intervals if graph.ordered else several_fitting.choose_assignment
         if not kernel(
             graph, Tally(counts[:kept], sums[:kept], scales), self.tolerances, found.reach, floor, self._choice
         ):

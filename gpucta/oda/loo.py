@@ -9,8 +9,8 @@ from gpucta.oda.fitting import Solver, fit_levels
 from gpucta.oda.problem import Problem
 from gpucta.runtime import Advance
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
-from gpucta_kernels.cpu.oda_fit import answer_folds, find_stand_ins, keep_wrong_answers
-from gpucta_kernels.oda_folds import NO_RULE, TIED, Folds
+from gpucta_kernels.cpu.several_fitting import answer_folds, find_stand_ins, keep_wrong_answers
+from gpucta_kernels.several_classes.folds import NO_RULE, TIED, Folds
 
 _FEW_REFITS = 16
 
@@ -32,7 +32,7 @@ def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
 
 
 class _Surveyor:
-    """Answers the folds a class at a time, as `oda_folds` explains. Only a user's tie rule leaves any TIED."""
+    """Answers the folds a class at a time, as `several_classes.folds` explains. Only a user's tie rule leaves any TIED."""
 
     def __init__(self, problem: Problem, stand_ins: Ints) -> None:
         cells = problem.cells

@@ -9,11 +9,11 @@ from gpucta.oda.cells import Cells
 from gpucta.oda.problem import Problem
 from gpucta.runtime import Advance, Runtime
 from gpucta_kernels.arrays import Array, Floats, Ints, Word
-from gpucta_kernels.cpu.oda_permutations import lanes_for, permuted_criteria
+from gpucta_kernels.cpu.several_permutations import lanes_for, permuted_criteria
 from gpucta_kernels.cpu.threads import LARGEST_PIECE, SMALLEST_PIECE, spread
-from gpucta_kernels.oda_dealing import CELLS, CLASSES, PAIRS, ROWS, Deck, hand_for
-from gpucta_kernels.oda_graph import EXACT_TOLERANCE, Graph
-from gpucta_kernels.oda_permutations import SHORT_RANGE
+from gpucta_kernels.several_classes.dealing import CELLS, CLASSES, PAIRS, ROWS, Deck, hand_for
+from gpucta_kernels.several_classes.graph import EXACT_TOLERANCE, Graph
+from gpucta_kernels.several_classes.permutations import SHORT_RANGE
 from gpucta_kernels.streams import mixed
 
 # Past this many rows in the average level, drawing a whole cell is quicker than dealing its rows.
@@ -77,7 +77,7 @@ class Null:
         graph, deck, real = self.graph, self.decks[0], precision.real
         deck, key = deck._replace(scales=deck.scales * precision.unit), self._key(deck.mode)
         if self.runtime.choose_gpu(self.nanoseconds * len(indices) / _STEP_NANOSECONDS):
-            from gpucta_kernels.cuda.oda_permutations import permuted_criteria as on_card
+            from gpucta_kernels.cuda.several_permutations import permuted_criteria as on_card
 
             return on_card(graph, deck, key, indices, real, advance) / precision.unit
         lanes = lanes_for(graph, deck, real)
@@ -114,7 +114,7 @@ class GroupNull(Null):
 
     def reaching(self, floors: Floats, indices: Ints, advance: Advance) -> Ints:
         from gpucta.oda.searching import TooHard, search_space
-        from gpucta_kernels.cpu.oda_search import deal_group, find_each
+        from gpucta_kernels.cpu.several_search import deal_group, find_each
 
         shape = (len(self.decks) + 1, *self.problem.cells.counts.shape)
         keys = [self._key(deck.mode, group) for group, deck in enumerate(self.decks)]

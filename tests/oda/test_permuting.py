@@ -15,9 +15,9 @@ from gpucta.oda.fitting import fit_levels
 from gpucta.oda.permuting import Sampler
 from gpucta.runtime import Runtime
 from gpucta.settings import MonteCarlo
-from gpucta_kernels.cpu.oda_permutations import permuted_criteria
-from gpucta_kernels.oda_dealing import CELLS, Deck
-from gpucta_kernels.oda_graph import graph_of
+from gpucta_kernels.cpu.several_permutations import permuted_criteria
+from gpucta_kernels.several_classes.dealing import CELLS, Deck
+from gpucta_kernels.several_classes.graph import graph_of
 from tests.oda import oracle
 from tests.oda.oracle import cases, larger_case
 

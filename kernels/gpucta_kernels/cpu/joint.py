@@ -12,10 +12,10 @@ from gpucta_kernels.cpu.registers import registers
 from gpucta_kernels.joint import several
 from gpucta_kernels.joint.decks import Attributes, Pack, drawn_class, shuffle_in
 from gpucta_kernels.joint.two_class import Totals, added, at_cut, counted, standardised
-from gpucta_kernels.oda_dealing import Hand
-from gpucta_kernels.oda_graph import Graph
-from gpucta_kernels.oda_permutations import Sweep
 from gpucta_kernels.orders import is_fresh, row_of
+from gpucta_kernels.several_classes.dealing import Hand
+from gpucta_kernels.several_classes.graph import Graph
+from gpucta_kernels.several_classes.permutations import Sweep
 from gpucta_kernels.streams import State, seeded
 
 LANES = 64

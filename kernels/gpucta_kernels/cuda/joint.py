@@ -14,10 +14,10 @@ from gpucta_kernels.cuda.device import cuda, cuda_kernel, free_bytes, launch, th
 from gpucta_kernels.joint import several
 from gpucta_kernels.joint.decks import Attributes, Pack, drawn_class, shuffle_in
 from gpucta_kernels.joint.two_class import added, at_cut, counted, standardised
-from gpucta_kernels.oda_dealing import Hand
-from gpucta_kernels.oda_graph import Graph
-from gpucta_kernels.oda_permutations import Sweep
 from gpucta_kernels.orders import is_fresh, row_of
+from gpucta_kernels.several_classes.dealing import Hand
+from gpucta_kernels.several_classes.graph import Graph
+from gpucta_kernels.several_classes.permutations import Sweep
 from gpucta_kernels.streams import seeded
 
 # Steps in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.

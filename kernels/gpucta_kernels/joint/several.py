@@ -1,6 +1,6 @@
 """The best rule of several classes under given permutations. A rule may leave a class unpredicted.
 
-Lanes and sweeps are those of `oda_permutations`. Every gain is a whole number, so no device rounds one.
+Lanes and sweeps are those of `several_classes.permutations`. Every gain is a whole number, so no device rounds one.
 """
 
 import math
@@ -13,10 +13,17 @@ from numpy import float32, int64, uint64
 from gpucta_kernels.arrays import Array, Word, Words
 from gpucta_kernels.compiling import inlined
 from gpucta_kernels.joint.decks import CLASS_BITS, CLASS_MASK
-from gpucta_kernels.oda_dealing import ROWS, Deck, Hand, hand_for
-from gpucta_kernels.oda_graph import Graph, graph_of
-from gpucta_kernels.oda_permutations import Sweep, begin_intervals, end_intervals, pass_boundary, sweep_for, take_most
 from gpucta_kernels.orders import is_fresh, row_of
+from gpucta_kernels.several_classes.dealing import ROWS, Deck, Hand, hand_for
+from gpucta_kernels.several_classes.graph import Graph, graph_of
+from gpucta_kernels.several_classes.permutations import (
+    Sweep,
+    begin_intervals,
+    end_intervals,
+    pass_boundary,
+    sweep_for,
+    take_most,
+)
 
 _CLASS_WORTH = 2.0**48  # The gain of getting a whole class right.
 

@@ -10,8 +10,8 @@ from numpy import int64, uint64
 
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import inlined, shared
-from gpucta_kernels.oda_graph import NEVER, Graph, Tally, larger
-from gpucta_kernels.oda_work import Choice, Survey, advantage, fill
+from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally, larger
+from gpucta_kernels.several_classes.work import Choice, Survey, advantage, fill
 
 Span = tuple[int, int]  # The first and last boundary at which an interval may end.
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import inlined, shared
-from gpucta_kernels.oda_graph import NEVER, Graph, larger
-from gpucta_kernels.oda_work import fill
+from gpucta_kernels.several_classes.graph import NEVER, Graph, larger
+from gpucta_kernels.several_classes.work import fill
 
 EXHAUSTED = -1
 MOST_VISITS = 400_000_000  # A few seconds.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gpucta_kernels.arrays import Codes, Floats, Ints
 from gpucta_kernels.compiling import shared
 from gpucta_kernels.cuts import falls_left
-from gpucta_kernels.oda_graph import NEVER, Graph, Tally, larger
+from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally, larger
 
 NO_RULE, TIED = -1, -2
 

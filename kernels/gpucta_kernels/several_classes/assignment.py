@@ -6,8 +6,8 @@ cheapest assignment of a category to every class is found over the sets of class
 
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import inlined, shared
-from gpucta_kernels.oda_graph import NEVER, Graph, Tally, larger
-from gpucta_kernels.oda_work import Choice, Survey, advantage
+from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally, larger
+from gpucta_kernels.several_classes.work import Choice, Survey, advantage
 
 
 @inlined

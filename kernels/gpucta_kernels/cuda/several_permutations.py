@@ -11,9 +11,9 @@ from numpy import uint64
 
 from gpucta_kernels.arrays import Floats, Ints, Word
 from gpucta_kernels.cuda.device import cuda, cuda_kernel, launch, threads_within, to_device, to_host, zeros
-from gpucta_kernels.oda_dealing import Deck, Hand, hand_for
-from gpucta_kernels.oda_graph import Graph
-from gpucta_kernels.oda_permutations import Sweep, permute_assignments, permute_intervals, sweep_for
+from gpucta_kernels.several_classes.dealing import Deck, Hand, hand_for
+from gpucta_kernels.several_classes.graph import Graph
+from gpucta_kernels.several_classes.permutations import Sweep, permute_assignments, permute_intervals, sweep_for
 
 # Updates in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.
 _UPDATES = 2e10

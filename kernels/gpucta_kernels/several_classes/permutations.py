@@ -1,4 +1,4 @@
-"""The best criterion on permuted data, for several classes. Lanes are as in `oda_dealing`.
+"""The best criterion on permuted data, for several classes. Lanes are as in `several_classes.dealing`.
 
 No rule is wanted, so this is the forward sweep of a fit alone, fed one level at a time.
 """
@@ -11,8 +11,8 @@ from numpy import int64, uint32
 
 from gpucta_kernels.arrays import Array, Ints, Word, Words
 from gpucta_kernels.compiling import inlined
-from gpucta_kernels.oda_dealing import Deck, Hand, deal, shuffle
-from gpucta_kernels.oda_graph import NEVER, Graph, larger
+from gpucta_kernels.several_classes.dealing import Deck, Hand, deal, shuffle
+from gpucta_kernels.several_classes.graph import NEVER, Graph, larger
 
 # The most that a criterion may be in 16 bits. A rule that cannot exist starts further than this below zero.
 SHORT_RANGE = 16_000

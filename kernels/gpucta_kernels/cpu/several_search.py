@@ -4,9 +4,9 @@ from numpy import int64, uint64
 
 from gpucta_kernels.arrays import Floats, Ints, Word
 from gpucta_kernels.compiling import kernel
-from gpucta_kernels.oda_dealing import Deck, Hand, deal, shuffle
-from gpucta_kernels.oda_graph import Graph
-from gpucta_kernels.oda_search import EXHAUSTED, Search, find_rules, set_bounds
+from gpucta_kernels.several_classes.dealing import Deck, Hand, deal, shuffle
+from gpucta_kernels.several_classes.graph import Graph
+from gpucta_kernels.several_classes.search import EXHAUSTED, Search, find_rules, set_bounds
 
 bound = kernel(set_bounds)
 find = kernel(find_rules)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints
 from gpucta_kernels.compiling import inlined, shared
-from gpucta_kernels.oda_graph import NEVER, Graph, Tally
+from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally
 
 _CACHED_CELLS = 1 << 16
 

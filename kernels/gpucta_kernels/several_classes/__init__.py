@@ -1,0 +1,1 @@
+"""Any number of classes: the best rule of an attribute, its leave-one-out, and its permutations."""
