@@ -19,7 +19,7 @@ from gpucta_kernels.arrays import Array, Codes, Ints
 from gpucta_kernels.cpu.growing import CHOOSE, PREPARE, SEARCH, SETTLE, Growth
 from gpucta_kernels.cpu.node_orders import NodeOrders, within
 from gpucta_kernels.cpu.orders import sort_orders
-from gpucta_kernels.growth_state import Problem
+from gpucta_kernels.growth.state import Problem
 
 
 class CartGrower(Grower[CartSettings]):

@@ -10,7 +10,7 @@ from gpucta.tree.settings import CartSettings
 from gpucta_kernels.arrays import Codes, Flags, Floats
 from gpucta_kernels.cpu.growing import Growth, endpoints
 from gpucta_kernels.cuts import cutpoint
-from gpucta_kernels.growth_state import Rule
+from gpucta_kernels.growth.state import Rule
 
 
 class NestedTable(Nested):

@@ -20,8 +20,8 @@ from gpucta.tree.settings import MAX_CATEGORIES, ChaidSettings
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
 from gpucta_kernels.cpu.groupings import Bins, Groupings, binned
 from gpucta_kernels.cpu.node_orders import NodeOrders, within
-from gpucta_kernels.merging import F_TEST, F_TEST_AS_SPSS, LIKELIHOOD, PEARSON, Rules
-from gpucta_kernels.risks import TIE
+from gpucta_kernels.growth.merging import F_TEST, F_TEST_AS_SPSS, LIKELIHOOD, PEARSON, Rules
+from gpucta_kernels.growth.risks import TIE
 
 _SLACK = 10 * TIE
 

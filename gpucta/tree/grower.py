@@ -21,7 +21,7 @@ from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
 from gpucta_kernels.cpu.groupings import Bins, Groupings, best_groupings
 from gpucta_kernels.cpu.node_orders import NodeOrders, within
 from gpucta_kernels.cpu.orders import sort_orders
-from gpucta_kernels.merging import F_TEST, PEARSON, Rules
+from gpucta_kernels.growth.merging import F_TEST, PEARSON, Rules
 
 MethodSettings = TypeVar("MethodSettings", bound=GrowthSettings)
 

@@ -13,7 +13,7 @@ from gpucta.tree.model import Node, Tree
 from gpucta.tree.settings import GrowthSettings
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints
 from gpucta_kernels.cpu.cost_complexity import summarise_rows
-from gpucta_kernels.risks import TIE, Target
+from gpucta_kernels.growth.risks import TIE, Target
 
 
 class Loss:

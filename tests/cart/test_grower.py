@@ -18,7 +18,7 @@ from gpucta.runtime import Runtime
 from gpucta.tree.reshaping import branches_of
 from gpucta.tree.routing import route
 from gpucta.tree.settings import CartSettings
-from gpucta_kernels import impurity
+from gpucta_kernels.growth import impurity
 from tests.grown import ONE_THREAD, in_words, random_sample, reordered, rows_at, samples
 
 

@@ -19,7 +19,7 @@ from gpucta.errors import UserError
 from gpucta.runtime import Runtime
 from gpucta.tree.reshaping import branches_of
 from gpucta.tree.settings import ChaidSettings
-from gpucta_kernels.tails import log_chi_square_tail, log_f_tail
+from gpucta_kernels.growth.tails import log_chi_square_tail, log_f_tail
 from tests.grown import ONE_THREAD, in_words, random_sample, reordered, rows_at, samples
 
 

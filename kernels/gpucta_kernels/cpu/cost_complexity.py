@@ -6,7 +6,7 @@ import numpy as np
 
 from gpucta_kernels.arrays import Codes, Flags, Floats, Ints
 from gpucta_kernels.compiling import kernel, shared
-from gpucta_kernels.risks import Target, loss_of, summarise
+from gpucta_kernels.growth.risks import Target, loss_of, summarise
 
 
 @kernel

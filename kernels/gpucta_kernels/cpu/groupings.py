@@ -9,7 +9,7 @@ from numpy import int32
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints, Words
 from gpucta_kernels.compiling import kernel
 from gpucta_kernels.cpu.node_orders import NodeOrders, over_attributes
-from gpucta_kernels.merging import F_TEST, ROWS, SQUARED_WEIGHT, WEIGHT, Merging, Rules, merge_categories
+from gpucta_kernels.growth.merging import F_TEST, ROWS, SQUARED_WEIGHT, WEIGHT, Merging, Rules, merge_categories
 from gpucta_kernels.orders import is_fresh, row_of
 
 MISSING = 2**16 - 1

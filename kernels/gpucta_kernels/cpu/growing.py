@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from gpucta_kernels.agreement import NO_SIDE
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import kernel, shared
 from gpucta_kernels.cpu.node_orders import NodeOrders, over_attributes
 from gpucta_kernels.cuts import falls_left
-from gpucta_kernels.growth_state import RULE, STATE, Problem, Room, Rule, Table, Work
-from gpucta_kernels.growth_steps import Record, add_node, agree, choose, descend, prepare, search, settle
-from gpucta_kernels.impurity import Response
+from gpucta_kernels.growth.agreement import NO_SIDE
+from gpucta_kernels.growth.impurity import Response
+from gpucta_kernels.growth.state import RULE, STATE, Problem, Room, Rule, Table, Work
+from gpucta_kernels.growth.steps import Record, add_node, agree, choose, descend, prepare, search, settle
 
 PLANT, PREPARE, SEARCH, CHOOSE, AGREE, SETTLE, DESCEND = range(7)
 

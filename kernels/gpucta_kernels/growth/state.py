@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints, Words
-from gpucta_kernels.impurity import Response, Subsets
-from gpucta_kernels.risks import Target
+from gpucta_kernels.growth.impurity import Response, Subsets
+from gpucta_kernels.growth.risks import Target
 
 
 def _record(whole: str, real: str) -> np.dtype:

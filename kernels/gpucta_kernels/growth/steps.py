@@ -4,11 +4,10 @@ from typing import Any
 
 from numpy import int32, int64, uint64
 
-from gpucta_kernels.agreement import NO_SIDE, agreeing_cut, agreeing_subset
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
-from gpucta_kernels.growth_state import Problem, Room, Table, Work
-from gpucta_kernels.impurity import (
+from gpucta_kernels.growth.agreement import NO_SIDE, agreeing_cut, agreeing_subset
+from gpucta_kernels.growth.impurity import (
     Response,
     add_row,
     best_cut,
@@ -17,8 +16,9 @@ from gpucta_kernels.impurity import (
     clear,
     gain_of,
 )
+from gpucta_kernels.growth.risks import TIE, summarise
+from gpucta_kernels.growth.state import Problem, Room, Table, Work
 from gpucta_kernels.orders import is_fresh, narrow, row_of
-from gpucta_kernels.risks import TIE, summarise
 
 Record = Any
 

@@ -8,7 +8,7 @@ from numpy import int32
 
 from gpucta_kernels.arrays import Codes, Ints, Words
 from gpucta_kernels.compiling import shared
-from gpucta_kernels.impurity import first_reaching
+from gpucta_kernels.growth.impurity import first_reaching
 from gpucta_kernels.orders import is_fresh, row_of
 
 NO_SIDE = 2

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import shared
-from gpucta_kernels.risks import TIE
-from gpucta_kernels.tails import log_chi_square_tail, log_f_tail
+from gpucta_kernels.growth.risks import TIE
+from gpucta_kernels.growth.tails import log_chi_square_tail, log_f_tail
 
 # Groups of one row each leave F no degrees of freedom. F_TEST then finds no difference, and SPSS a certain one.
 PEARSON, LIKELIHOOD, F_TEST, F_TEST_AS_SPSS = range(4)
