@@ -89,6 +89,9 @@ class _Cache(caching.FunctionCache):
         self._allocates = allocates
         stamp = hashlib.sha256(b"".join(sorted(_sources(function.__module__)))).digest()
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+        # numba compares versions before it unpickles an index, and stamps only after. A stale index may name a type
+        # that has moved since.
+        self._cache_file._version += stamp.hex()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first imports all of numba's lowering code, and SciPy's BLAS with it.
