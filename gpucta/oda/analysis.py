@@ -75,7 +75,7 @@ def pose(sample: Sample, settings: Settings, attribute: int) -> Problem:
         cells,
         variable.categorical,
         "weighted" if by_weight else settings.priors,
-        settings.direction and tuple(labels[name] for name in settings.direction if name in labels),
+        tuple(labels[name] for name in settings.direction if name in labels) if settings.direction else None,
         settings.degen,
         ties if any(name != "meansens" for name, _ in ties) else (),
         settings.seed,

@@ -40,7 +40,8 @@ class Cells:
     @property
     def totals(self) -> Floats:
         """The weight, or the rows, of each label."""
-        return np.bincount(self.label, self.repeats if self.weight is None else self.weight, len(self.classes))
+        amounts: Array = self.repeats if self.weight is None else self.weight
+        return np.bincount(self.label, amounts, len(self.classes)).astype(np.float64)
 
     @property
     def sizes(self) -> Ints:
@@ -53,9 +54,14 @@ class Cells:
 
     def take(self, chosen: Array) -> Self:
         """Some of the entries, with every level and label kept."""
-        weight, group = (None if column is None else column[chosen] for column in (self.weight, self.group))
-        entries = {"label": self.label[chosen], "level": self.level[chosen], "repeats": self.repeats[chosen]}
-        return replace(self, **entries, weight=weight, group=group)
+        return replace(
+            self,
+            label=self.label[chosen],
+            level=self.level[chosen],
+            repeats=self.repeats[chosen],
+            weight=_taken(self.weight, chosen),
+            group=_taken(self.group, chosen),
+        )
 
     def without(self, entry: int) -> Self:
         """These cells less one row. A level that loses its only row goes too."""
@@ -86,7 +92,7 @@ def gather(sample: Sample, attribute: int, every_category: bool = False) -> Cell
     known = ~np.isnan(sample.x[attribute])
     kept = slice(None) if known.all() else known
     x, y = sample.x[attribute, kept] + 0.0, sample.y[kept]  # Adding zero makes -0.0 positive.
-    weight, group, repeats = (None if c is None else c[kept] for c in (sample.weights, sample.groups, sample.repeats))
+    weight, group, repeats = (_taken(column, kept) for column in (sample.weights, sample.groups, sample.repeats))
     if every_category:
         values, level = np.arange(len(sample.attributes[attribute].levels or ()), dtype=float), x.astype(np.int64)
     else:
@@ -106,6 +112,10 @@ def gather(sample: Sample, attribute: int, every_category: bool = False) -> Cell
     places, group_of = np.divmod(places, groups)
     label, level = np.divmod(places, max(len(values), 1))
     return Cells(values, classes, label, level, repeats, weight, None if group is None else group_of)
+
+
+def _taken(column: Array | None, chosen: Array | slice) -> Array | None:
+    return None if column is None else column[chosen]
 
 
 def table_cells(table: Confusion) -> Cells:

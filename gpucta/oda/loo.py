@@ -24,7 +24,7 @@ def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
         answers = _Surveyor(problem, stand_ins).answers(advance)
     else:
         answers = _uncontested(problem)
-        advance(np.count_nonzero(answers != TIED))
+        advance(int(np.count_nonzero(answers != TIED)))
     for entry in np.flatnonzero(answers == TIED).tolist():
         answers[entry] = _refitted(problem, entry, stand_ins[cells.level[entry]])
         advance(1)
@@ -32,7 +32,7 @@ def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
 
 
 class _Surveyor:
-    """Answers the folds a class at a time, as `several_classes.folds` explains. Only a user's tie rule leaves any TIED."""
+    """Answers the folds a class at a time, as `several_classes.folds` explains. Only a tie rule leaves any TIED."""
 
     def __init__(self, problem: Problem, stand_ins: Ints) -> None:
         cells = problem.cells
@@ -42,13 +42,13 @@ class _Surveyor:
 
     def answers(self, advance: Advance) -> Codes:
         cells = self.problem.cells
-        answers, floors = np.empty(len(cells.level), np.int32), np.empty(len(cells.level))
+        every = Folds(0, *self.columns, np.empty(len(cells.level), np.int32), np.empty(len(cells.level)))
         edges = np.searchsorted(cells.label, np.arange(len(cells.classes) + 1)).tolist()
         for label, ends in enumerate(pairwise(edges)):
-            own = slice(*ends)
-            self._settle(Folds(label, *(column[own] for column in (*self.columns, answers, floors))))
-            advance(np.count_nonzero(answers[own] != TIED))
-        return answers
+            own = every.take(slice(*ends))._replace(label=label)
+            self._settle(own)
+            advance(int(np.count_nonzero(own.answers != TIED)))
+        return every.answers
 
     def _settle(self, folds: Folds) -> None:
         solver, label, lightest = self.solver, folds.label, folds.weights[0]
@@ -63,7 +63,7 @@ class _Surveyor:
         tied = np.flatnonzero(folds.answers == TIED) if ties else np.arange(0)
         if drifts and len(tied) > _FEW_REFITS:
             for half in np.array_split(tied, 2):  # A narrower range of weights leaves less in doubt.
-                fewer = Folds(label, *(column[half] for column in folds[1:]))
+                fewer = folds.take(half)
                 self._settle(fewer)
                 folds.answers[half] = fewer.answers
         elif not self.problem.ties:

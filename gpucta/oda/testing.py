@@ -15,7 +15,7 @@ from gpucta.oda.result import Confidence, Significance
 from gpucta.oda.significance import PValue, sidak_adjusted, sidak_level
 from gpucta.oda.stopping import confidence_below
 from gpucta.runtime import Runtime
-from gpucta.settings import MAX_ITERATIONS, MonteCarlo, Settings
+from gpucta.settings import MAX_ITERATIONS, MonteCarlo, Priors, Settings
 from gpucta_kernels.arrays import Array
 
 CUSTOMARY_LEVELS = (0.001, 0.01, 0.05, 0.10)
@@ -47,7 +47,8 @@ class Tests:
             if table.total <= MOST_ROWS_WALKED:
                 from gpucta_kernels.cpu.trials import fisher_p
 
-                (either_way,) = fisher_p(np.array([[*np.diagonal(table.cells), *table.actual]]), False).tolist()
+                margins = np.array([[*np.diagonal(table.cells), *table.actual]])
+                (either_way,) = fisher_p(margins, directional=np.zeros(1, np.int64)).tolist()
                 return self._with_confidence(PValue(either_way, "fisher"))
         if not self.wanted:
             return None
@@ -70,7 +71,7 @@ class Tests:
         if classes == 2:
             log_p = log_fisher(table)
             return replace(self._with_confidence(PValue(math.exp(log_p), "fisher")), log10_p=log_p / math.log(10))
-        priors = "off" if self.settings.priors == "off" else "on"
+        priors: Priors = "off" if self.settings.priors == "off" else "on"
         problem = Problem(table_cells(table), True, priors, tuple(range(classes)))
         return self._with_confidence(self.tables.p(problem, problem.criterion(np.arange(classes))))
 

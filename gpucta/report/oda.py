@@ -151,10 +151,14 @@ def _aggregate_blocks(result: ODAResult, finding: Finding) -> list[Block]:
             some = [tables[round(i * (len(tables) - 1) / (_FEW_TABLES - 1))] for i in range(_FEW_TABLES)]
             blocks.append(_aggregates(result, finding, f"{name}, {_FEW_TABLES} evenly spaced", some, False))
             name += f", {MOST_TABLES} evenly spaced" if len(tables) == MOST_TABLES else ", all"
-            blocks.append(Detail(partial(lambda *those: [_aggregates(*those, False)], result, finding, name, tables)))
+            blocks.append(Detail(partial(_all_aggregates, result, finding, name, tables)))
         elif tables:
             blocks.append(_aggregates(result, finding, name, tables, False))
     return blocks
+
+
+def _all_aggregates(result: ODAResult, finding: Finding, name: str, tables: Sequence[Aggregate]) -> list[Block]:
+    return [_aggregates(result, finding, name, tables, False)]
 
 
 def _aggregates(result: ODAResult, finding: Finding, name: str, tables: Sequence[Aggregate], of_class: bool) -> Table:

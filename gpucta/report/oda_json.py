@@ -33,8 +33,8 @@ def _finding(result: ODAResult, finding: Finding) -> dict[str, Any]:
             if assessment := getattr(finding, name):
                 document[name] = _assessment(result, finding, assessment, len(rule.classes))
     if result.group is not None and finding.groups:
-        groups = zip(result.group.levels or (), document["groups"], strict=True)
-        document["groups"] = [{"group": level} | performance for level, performance in groups]
+        groups = zip(result.group.levels or (), finding.groups, strict=True)
+        document["groups"] = [{"group": level, **plain(performance)} for level, performance in groups]
     return document
 
 

@@ -7,6 +7,7 @@ import math
 
 from numpy import int64
 
+from gpucta_kernels.arrays import Word
 from gpucta_kernels.compiling import shared
 from gpucta_kernels.streams import State, below
 
@@ -18,7 +19,7 @@ _SERIES_FROM = 16
 
 
 @shared
-def hypergeometric(state: State, marked: int, total: int, drawn: int) -> tuple[State, int]:
+def hypergeometric(state: State, marked: Word, total: Word, drawn: Word) -> tuple[State, Word]:
     """The next state, and how many marked items are among those drawn from `total` without replacement."""
     few_marked, few_drawn = min(marked, total - marked), min(drawn, total - drawn)
     fewer, more = min(few_marked, few_drawn), max(few_marked, few_drawn)
@@ -35,7 +36,7 @@ def hypergeometric(state: State, marked: int, total: int, drawn: int) -> tuple[S
 
 
 @shared
-def _ratio_of_uniforms(state: State, fewer: int, more: int, total: int) -> tuple[State, int]:
+def _ratio_of_uniforms(state: State, fewer: Word, more: Word, total: Word) -> tuple[State, Word]:
     mean = fewer * (more / total)
     variance = mean * (1 - more / total) * ((total - fewer) / (total - 1))
     width = _SLOPE * math.sqrt(variance + 0.5) + _OFFSET
@@ -59,7 +60,7 @@ def _ratio_of_uniforms(state: State, fewer: int, more: int, total: int) -> tuple
 
 
 @shared
-def _log_factorial_ratio(a: int, b: int) -> float:
+def _log_factorial_ratio(a: Word, b: Word) -> float:
     """log(a! / b!), from Stirling's series. A difference of two lgammas would lose digits, differently on a GPU."""
     x, y, factors = a + 1.0, b + 1.0, 1.0
     while x < _SERIES_FROM or y < _SERIES_FROM:

@@ -179,6 +179,13 @@ def test_fishers_p_agrees_with_scipy_however_small(cells):
     assert log_fisher(Confusion(((a, b), (c, d)))) == pytest.approx(expected, abs=1e-9, rel=1e-9)
 
 
+@pytest.mark.parametrize(("direction", "alternative"), [(None, "two-sided"), ((0, 1), "greater")])
+def test_usefisher_tests_the_table_of_a_categorical_rule(direction, alternative):
+    cells = [[9, 4], [3, 11]]
+    p = fit(table_of(cells), use_fisher=True, direction=direction).findings[0].training.significance.p
+    assert (p.source, p.value) == ("fisher", pytest.approx(stats.fisher_exact(cells, alternative).pvalue))
+
+
 def test_gen_reports_each_group_and_a_search_too_large_spares_the_other_attributes(monkeypatch):
     sample = larger_case(1, 60, 3, 20, grouped=True).sample()
     (finding,) = fit(sample).findings

@@ -89,7 +89,7 @@ def shuffle(deck: Deck, key: Word, indices: Ints, hand: Hand, first: Word, stop:
 
 
 @inlined
-def deal(deck: Deck, level: int, dealt: int, hand: Hand, first: Word, stop: Word) -> None:
+def deal(deck: Deck, level: int, dealt: Word, hand: Hand, first: Word, stop: Word) -> None:
     """Deal one level, after `dealt` rows, and bring `gains` up to date."""
     if deck.mode == CELLS:
         for lane in range(first, stop):
@@ -134,7 +134,7 @@ def _deal_row(deck: Deck, row: int, hand: Hand, first: Word, stop: Word) -> None
 @inlined
 def _take_weight(deck: Deck, hand: Hand, lane: Word) -> None:
     """The pick names one of the rows left in its class. The class's last row takes its place in the pool."""
-    pick, label, start = hand.stream[4, lane], 0, int64(0)
+    pick, label, start = hand.stream[4, lane], int64(0), int64(0)
     for lower in range(len(deck.totals) - 1):
         passed = int64(hand.left[lower + 1, lane] <= pick)
         label += passed

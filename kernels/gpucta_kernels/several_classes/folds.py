@@ -8,7 +8,7 @@ remains TIED goes to `keep_wrong_answers`, and only what is left after that need
 
 from typing import NamedTuple
 
-from gpucta_kernels.arrays import Codes, Floats, Ints
+from gpucta_kernels.arrays import Array, Codes, Floats, Ints
 from gpucta_kernels.compiling import shared
 from gpucta_kernels.cuts import falls_left
 from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally, larger
@@ -25,6 +25,10 @@ class Folds(NamedTuple):
     weights: Floats
     answers: Codes  # Filled in: a class, NO_RULE or TIED.
     floors: Floats  # Filled in: the survey puts the fold's best rule no lower.
+
+    def take(self, chosen: Array | slice) -> "Folds":
+        columns: tuple[Array, ...] = self[1:]
+        return Folds(self.label, *(column[chosen] for column in columns))
 
 
 @shared

@@ -8,16 +8,16 @@ The survey compares criteria alone, which is quick. The choice then breaks ties 
 
 from numpy import int64, uint64
 
-from gpucta_kernels.arrays import Codes, Floats
+from gpucta_kernels.arrays import Codes, Floats, Word
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally, larger
 from gpucta_kernels.several_classes.work import Choice, Survey, advantage, fill
 
-Span = tuple[int, int]  # The first and last boundary at which an interval may end.
+Span = tuple[Word, Word]  # The first and last boundary at which an interval may end.
 
 
 @shared
-def _first_span(counts: Floats, strict: bool, label: int) -> Span:
+def _first_span(counts: Floats, strict: bool, label: Word) -> Span:
     """A strict rule's first interval holds a row of its own class, and leaves one of the other."""
     first, last = int64(0), len(counts) - 1
     while strict and first < len(counts) and counts[first, label] == 0:

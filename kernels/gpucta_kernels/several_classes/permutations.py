@@ -80,7 +80,7 @@ def end_intervals(graph: Graph, sweep: Sweep, first: Word, stop: Word) -> None:
 
 @inlined
 def pass_boundary(graph: Graph, hand: Hand, sweep: Sweep, first: Word, stop: Word) -> None:
-    latest, real = 0, type(sweep.never)  # numba widens sums of integers unless they are cast back.
+    latest, real = uint32(0), type(sweep.never)  # numba widens sums of integers unless they are cast back.
     for step in range(len(graph.steps)):
         source, label, target = uint32(graph.steps[step, 0]), uint32(graph.steps[step, 1]), uint32(graph.steps[step, 2])
         before, after = sweep.states[source], sweep.states[target]
