@@ -80,8 +80,8 @@ def hundred_workers(on_worker, on_client, rows, columns=1_000_000):
     """Each cost is in seconds for a column. The client's, which here includes the scheduler's, is not shared out."""
     one, hundred = columns * (on_worker + on_client), columns * (on_worker / 100 + on_client)
     print(
-        f"\nA MODEL, not a measurement: a block of 1,000 columns of {rows:,} rows costs a worker {1000 * on_worker:.2f} s "
-        f"and the client {1000 * on_client:.3f} s. So {columns:,} columns would take one worker {one:,.0f} s, and 100 "
+        f"\nA MODEL, not a measurement: a block of 1,000 columns of {rows:,} rows costs a worker "
+        f"{1000 * on_worker:.2f} s and the client {1000 * on_client:.3f} s. So {columns:,} columns would take one worker {one:,.0f} s, and 100 "
         f"workers {hundred:,.0f} s ({one / hundred:.0f}×), if storage and the network keep up.\n"
     )
 

@@ -27,7 +27,7 @@ def screening_table(result: ScreenResult) -> pa.Table:
     columns = {
         "attribute": text_cells([attribute.name for attribute in result.attributes]),
         "n": number_cells(figures["n"], every),
-        "rule": text_cells([rule and rule_words(attribute, rule, classes) for attribute, rule in pairs]),
+        "rule": text_cells([rule_words(attribute, rule, classes) if rule else None for attribute, rule in pairs]),
         "cut": _figure_cells(np.array([_only_cut(*pair) for pair in pairs])),
         **{name: _figure_cells(figures[name]) for name in ("ess", "esp", "loo_ess", *weighted)},
         "stable": number_cells(result.stable, tested),

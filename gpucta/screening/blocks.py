@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucta.cta.problem import Above, Problem
 from gpucta.data.sample import Sample
+from gpucta.oda.result import Rule
 from gpucta.oda.two_class import Plan, Tester
 from gpucta.runtime import Device, Runtime, worker_runtime
 from gpucta.screening import two_classes
@@ -33,7 +34,8 @@ class Screener:
     def screen(self, block: Block) -> Part:
         remarks: list[str] = []
         sample = block.load(remarks.append)
-        rules, figures, reaches = [], blank_figures(0), []
+        rules: list[Rule | None] = []
+        figures, reaches = blank_figures(0), []
         if sample.attributes:
             problem = Problem(sample, self._guarded, Above())
             orders, lengths = sort_orders(sample.x, sample.y & 1, self.runtime.threads)

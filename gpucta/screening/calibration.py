@@ -63,7 +63,7 @@ def _sampled_curves(permutations: Permutations, chosen: Ints, runtime: Runtime) 
     if _rows_are_alike(pack):
         firsts, which = _distinct_patterns(orders[chosen], lengths[chosen], categorical[chosen])
         chosen = chosen[firsts]
-    curves = []
+    curves: list[Floats] = []
     for some in np.split(chosen, range(_PILOT_ATTRIBUTES, len(chosen), _PILOT_ATTRIBUTES)):
         attributes: Attributes = orders[some], lengths[some], categorical[some]
         if _rows_are_alike(pack):  # Rows in their plain order give the same pattern of ties the same curve.

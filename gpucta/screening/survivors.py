@@ -44,7 +44,7 @@ def _listed(source: Source, data: Dataset) -> tuple[set[str], int]:
         attributes, chosen = attributes.compacted(), survives.equals([True, "true", "yes"])
         labels = [attributes.levels[int(code)] for code in attributes.values[chosen & ~attributes.lacking]]
         # A name that a spreadsheet would run as a formula was written after an apostrophe.
-        unguarded = [label[1:] if str(label)[0] == "'" and label not in data.names else label for label in labels]
+        unguarded = [str(label)[1:] if str(label)[0] == "'" and label not in data.names else label for label in labels]
         places = match_labels(unguarded, data.names)
         if strangers := [label for label, place in zip(labels, places, strict=True) if place is None]:
             raise UserError(f"The data lack {listing(strangers, 5)}.", "Give the table that was screened.")

@@ -87,8 +87,9 @@ def test_threads_and_blocks_change_nothing(classes, weight, monkeypatch):
 def test_copies_of_an_attribute_cost_it_nothing():
     rng = np.random.default_rng(4)
     y = np.arange(100) % 2
-    found = gpucta.screen(np.tile((rng.normal(size=100) + 0.4 * y)[:, None], 50), y)
-    assert found["p_maxt"] == pytest.approx(found["p"], rel=0.4)
+    x = (rng.normal(size=100) + 0.4 * y)[:, None]
+    found, alone = gpucta.screen(np.tile(x, 50), y), gpucta.screen(x, y)
+    assert set(found["p_maxt"]) == set(alone["p_maxt"])
     assert (found["p_holm"] > 10 * found["p_maxt"]).all()
 
 

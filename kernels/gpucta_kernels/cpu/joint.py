@@ -50,7 +50,7 @@ def _sweep(pack: Pack, attributes: Attributes, deck: Array, found: Array, column
     if pack.classes > 2:
         _several(*attributes, deck, *several.scratch_for(pack.classes, LANES), found, column)
     else:
-        totals = np.zeros((2, _TOTALS), pack.whole)
+        totals: Array = np.zeros((2, _TOTALS), pack.whole)
         (_weighted if pack.weighted else _unweighted)(*attributes, deck, totals, found, column)
 
 

@@ -33,7 +33,7 @@ def statistics(pack: Pack, attributes: Attributes, key: Word, first: int, stop: 
     lanes, found = 1 << shift, np.empty((count, stop - first), float32)
     deck, totals = zeros((rows, lanes), pack.moving.dtype), zeros((3, lanes), pack.whole)
     cards, batch = (to_device(pack.moving), to_device(pack.staying)), zeros((count, lanes), float32)
-    common = *map(to_device, attributes), deck, shift, batch
+    common = *map(to_device, [*attributes]), deck, shift, batch
     if pack.classes > 2:
         threads = threads_within(count * lanes, several.lane_bytes(pack.classes))
         graph, *scratch = several.scratch_for(pack.classes, threads, zeros)
