@@ -23,3 +23,12 @@ def test_sorting_and_narrowing_match_a_plain_sort(values):
     child = np.zeros(len(values) + 1, np.uint32)
     size = narrow(order[:length], np.where(kept, kept.cumsum() - 1, -1).astype(np.int32), child)
     assert child[:size].tolist() == plain_order(values[kept], marks[kept])
+
+
+def test_long_attributes_sort_as_short_ones_do():
+    rng = np.random.default_rng(0)
+    smooth, marks = rng.normal(size=3000), rng.integers(0, 2, 3000)
+    x = np.array([smooth, smooth.round(), smooth * 10.0 ** rng.integers(-300, 300, 3000), 1e12 + smooth, 1e7 + smooth])
+    x[rng.random(x.shape) < 0.1] = np.nan
+    for values, order, length in zip(x, *sort_orders(x, marks, 1), strict=True):
+        assert order[:length].tolist() == plain_order(values, marks)

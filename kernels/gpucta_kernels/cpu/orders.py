@@ -12,6 +12,9 @@ _SIGN = uint64(1 << 63)
 _LAST = uint64(2**64 - 1)
 _BLOCK_CELLS = 1 << 16
 _MOVES_PER_ROW = 8
+_DIGITS, _DIGIT_BITS = 4, 11
+_UNSORTED_BITS = 64 - _DIGITS * _DIGIT_BITS
+_LEAST_ROWS_FOR_RADIX = 700
 
 
 def sort_orders(x: Floats, marks: Array, threads: int) -> tuple[Words, Ints]:
@@ -20,7 +23,7 @@ def sort_orders(x: Floats, marks: Array, threads: int) -> tuple[Words, Ints]:
     orders = np.zeros((attributes, rows + 1), uint32)
     lengths = np.zeros(attributes, np.int64)
     marks = marks.astype(np.uint8)
-    low_bits = (2 * rows).bit_length()
+    low_bits = max((2 * rows).bit_length(), _UNSORTED_BITS)
     step = max(_BLOCK_CELLS // max(rows, 1), 1)
 
     def work(piece: tuple[int, int]) -> None:
@@ -33,13 +36,16 @@ def sort_orders(x: Floats, marks: Array, threads: int) -> tuple[Words, Ints]:
 
 
 def _sort_block(x: Floats, marks: Array, low_bits: int, orders: Words, lengths: Ints) -> None:
-    # NumPy sorts plain integers with vector instructions, several times faster than it argsorts.
+    # Plain integers sort several times faster than values argsort.
     # So each row's number and mark replace the low bits of its value, and near ties are mended after.
     x = np.ascontiguousarray(x).view()
     x.flags.writeable = False  # One compiled signature serves read-only and writable data.
     keys = np.empty(x.shape, uint64)
     _pack(x, marks, low_bits, keys, lengths)
-    keys.sort(axis=1)
+    if x.shape[1] < _LEAST_ROWS_FOR_RADIX:
+        keys.sort(axis=1)
+    else:
+        _radix_sort(keys, np.empty(x.shape[1], uint64), np.empty((_DIGITS, 1 << _DIGIT_BITS), uint32))
     mended = np.empty(len(x), bool)
     _unpack(x, keys, low_bits, lengths, orders, mended)
     for j in np.flatnonzero(~mended):
@@ -58,6 +64,28 @@ def _pack(x: Floats, marks: Array, low_bits: int, keys: Keys, lengths: Ints) -> 
             keys[j, row] = bits >> uint64(low_bits) << uint64(low_bits) | uint64(2 * row + marks[row])
             known += value == value
         lengths[j] = known
+
+
+@kernel
+def _radix_sort(block: Keys, spare: Keys, places: Words) -> None:
+    """The low bits ascend already. NumPy's vector sort is up to six times slower on some processors."""
+    mask = uint64((1 << _DIGIT_BITS) - 1)
+    for j in range(len(block)):
+        keys, moved = block[j], spare
+        for digit in range(_DIGITS):
+            for value in range(1 << _DIGIT_BITS):
+                places[digit, value] = 0
+        for key in keys:
+            for digit in range(_DIGITS):
+                places[digit, key >> uint64(_UNSORTED_BITS + digit * _DIGIT_BITS) & mask] += uint32(1)
+        for digit in range(_DIGITS):  # After an even number of passes, the keys are back in the block.
+            place, shift, before = places[digit], uint64(_UNSORTED_BITS + digit * _DIGIT_BITS), 0
+            for value in range(1 << _DIGIT_BITS):
+                place[value], before = before, before + place[value]
+            for key in keys:
+                moved[place[key >> shift & mask]] = key
+                place[key >> shift & mask] += uint32(1)
+            keys, moved = moved, keys
 
 
 @kernel
