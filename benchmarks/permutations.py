@@ -19,6 +19,7 @@ def p_finder(rows, draws=None, weighted=False, categories=0, threads=1, device: 
     zeros, ones = np.bincount(labels)
     totals = np.bincount(labels, weights)
     spread = 0.4 * categories**0.5 + 0.5 if categories else 1.36
+    spread *= (weights @ weights * rows) ** 0.5 / weights.sum() if weighted else 1
     threshold = np.ceil(totals.sum() / rows * zeros * ones * (1 + spread * (rows / zeros / ones) ** 0.5))
     specs = np.array([[0, rows, ones, categories or rows, ones, zeros, threshold]])
     plan = Plan(seed=0, iterations=draws or 1, stop=None, exact=draws is None, rules=EITHER_WAY)

@@ -6,7 +6,7 @@ from gpucta.data.sample import Sample, Variable
 
 
 def signal_table(rows: int, attributes: int, seed: int = 0, informative: int = 12, missing: float = 0.05) -> Sample:
-    """The class is logistic in the first attributes. A third are continuous, a third have two decimals, a third none."""
+    """The class is logistic in the first attributes. They are continuous, or have two decimals, or none, by turns."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(attributes, rows))
     y = (x[:informative].sum(axis=0) * 2.5 / informative**0.5 + rng.logistic(size=rows) > 0).astype(np.int32)

@@ -23,7 +23,7 @@ SETTLED, REJECTED = 0.0, np.inf
 # Levels such as .05 can be met exactly, and rounding must not decide then.
 LEVEL_SLACK = 1 + 1e-9
 _MOST_DRAWS_AT_ONCE = 1 << 22
-_WEIGHTED_COST = 6
+_WEIGHTED_COST = 4
 _LONG_STEPS = 5e9  # About a second's work, which deserves a progress bar.
 SOURCES = ("sampled", "exact", "bound")
 _SAMPLED, _EXACT, _BOUND = range(3)

@@ -19,7 +19,7 @@ from gpucta.settings import MonteCarlo, Settings
 from gpucta_kernels.cpu.orders import sort_orders
 from gpucta_kernels.cpu.trials import lay_out
 from gpucta_kernels.two_class.criterion import EITHER_WAY
-from gpucta_kernels.two_class.trials import CLASSES_AMONG_WEIGHTS
+from gpucta_kernels.two_class.trials import CLASSES_AMONG_WEIGHTS, PAIRS
 from tests.cta.samples import messy
 from tests.screening.samples import on_both_devices
 
@@ -39,14 +39,14 @@ def enumeration(size, weighted):
     return lambda device: replace(fit_cta(sample, settings, Runtime(device)), device="", seconds=0)
 
 
-def class_among_weights(size):
-    """A guarded tree would draw too many of these for the simulator."""
-    sample = messy(4, 14 * size, 2, weighted=True, missing=0)
+def weighted_trials(size, rows, permuted):
+    """Trees with guards, or with the rows that buckets need, would be too slow for the simulator."""
+    sample = messy(4, rows * size, 2, weighted=True, missing=0)
     orders, _ = sort_orders(sample.x, sample.y, 1)
     scales = np.bincount(sample.y, sample.weights)[::-1]
-    threshold = scales.prod() * (1 + 0.4 / size**0.5)
+    threshold = scales.prod() * (1 + 1.6 / len(sample) ** 0.5)
     spec = np.array([[0, len(sample), sample.y.sum(), (orders[1] & 1).sum(), *scales, threshold]])
-    kind = {"permuted": CLASSES_AMONG_WEIGHTS, "rules": EITHER_WAY, "rescaled": True, "seed": 5}
+    kind = {"permuted": permuted, "rules": EITHER_WAY, "rescaled": True, "seed": 5}
     trials = [lay_out(orders[1], spec, sample.weights, categorical=mapped, **kind) for mapped in (False, True)]
 
     def count(device):
@@ -80,7 +80,8 @@ CHECKS = {
     "two classes": lambda size: two_class_p(size, weighted=False),
     "two classes, directional PAC": lambda size: two_class_p(size, weighted=False, priors="off", direction=(1, 0)),
     "two classes, weighted": lambda size: two_class_p(size, weighted=True),
-    "two classes, class among weights": class_among_weights,
+    "two classes, class among weights": lambda size: weighted_trials(size, 14, CLASSES_AMONG_WEIGHTS),
+    "two classes, buckets": lambda size: weighted_trials(size, 130, PAIRS),
     "several classes": lambda size: several_classes(size, 4),
     "several classes, directional": lambda size: several_classes(size, 3, direction=(2, 0, 1), degen=True),
     "several classes, weighted": lambda size: several_classes(size, 3, weighted=True),

@@ -12,8 +12,8 @@ from gpucta_kernels.cpu.permutations import count_hits
 from gpucta_kernels.cpu.trials import lay_out
 from gpucta_kernels.streams import advanced, mixed, seeded
 from gpucta_kernels.two_class.criterion import EITHER_WAY
-from gpucta_kernels.two_class.shuffles import deal_step, shuffle_step, two_picks
-from gpucta_kernels.two_class.trials import CLASSES, CLASSES_AMONG_WEIGHTS, PAIRS
+from gpucta_kernels.two_class.shuffles import DRAWS, shuffle_sums
+from gpucta_kernels.two_class.trials import BUCKET_BITS, CLASSES, CLASSES_AMONG_WEIGHTS, PAIRS, THRESHOLD, stream_key
 from gpucta_kernels.two_class.walks import step
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow")
@@ -36,16 +36,15 @@ def walked(index):
     return path
 
 
-def placed(index, place, running):
-    pool, key = np.array([1, 10, 100, 1000, 10000]), mixed(7, index)
-    for position in range(5):
-        running = place(pool, position, two_picks(key, position // 2, 5)[position % 2], running)
-    return pool.tolist()
+def shuffled(index, bucket_bits, rows=5):
+    scratch = np.empty(rows, np.int64), np.empty(2 << bucket_bits, np.int64), np.empty(DRAWS, np.uint32)
+    shuffle_sums(mixed(7, index), np.arange(1, rows + 1), np.array([0, rows, 0, rows, 1, 1, 0, bucket_bits]), scratch)
+    return np.diff(scratch[0], prepend=0).tolist()
 
 
 @pytest.mark.parametrize(
     ("draw", "arrangements"),
-    [(walked, math.comb(7, 3)), (lambda i: placed(i, shuffle_step, 0), 120), (lambda i: placed(i, deal_step, 2), 10)],
+    [(walked, math.comb(7, 3)), (lambda i: shuffled(i, 0), 120), (lambda i: shuffled(i, 2), 120)],
 )
 def test_every_arrangement_is_equally_likely(draw, arrangements):
     counts = Counter(tuple(draw(index)) for index in range(3000))
@@ -67,3 +66,55 @@ def test_counts_do_not_depend_on_how_the_draws_are_divided(permuted, categorical
         return count_hits(trials, np.array([0]), first, stop, threads, lambda _: None)[0]
 
     assert 0 < hits(0, 9000, 2) == hits(0, 77, 1) + hits(77, 4001, 3) + hits(4001, 9000, 1) < 9000
+
+
+@pytest.mark.parametrize("bucket_bits", [0, 3, 12])
+def test_a_long_shuffle_keeps_every_row_and_none_of_their_order(bucket_bits):
+    rows = 3 * DRAWS + 7
+    order = shuffled(0, bucket_bits, rows)
+    assert sorted(order) == list(range(1, rows + 1))
+    assert stats.kendalltau(order, range(rows)).pvalue > 0.001
+
+
+def weighted_case(rows, levels, permuted, categorical=False, rules=EITHER_WAY):
+    """Trials at thresholds from below chance to far above it, and the attribute, classes and weights."""
+    rng = np.random.default_rng(rows)
+    labels, weights = (rng.random(rows) < 0.3).astype(int), rng.lognormal(0, 0.7, rows)
+    values = rng.integers(0, levels, rows) if levels else rng.permutation(rows)
+    order = sort_orders(values[None] * 1.0, labels, 1)[0][0]
+    scales = 1 / np.bincount(labels, weights)
+    thresholds = 1 + np.array([-0.5, 0.3, 1.5, 2.5, 3.5, 4.5]) / rows**0.5
+    specs = np.array([[0, rows, labels.sum(), len(set(values)), *scales, threshold] for threshold in thresholds])
+    kind = {"permuted": permuted, "categorical": categorical, "rules": rules, "rescaled": True, "seed": 3}
+    return lay_out(order, specs, weights, **kind), thresholds, (values, labels, weights)
+
+
+@pytest.mark.parametrize("rules", [1, 2, EITHER_WAY])
+@pytest.mark.parametrize(("rows", "levels"), [(150, 0), (1201, 0), (1201, 30)])
+def test_buckets_decide_as_the_whole_shuffle_would(rows, levels, rules):
+    trials, _, _ = weighted_case(rows, levels, PAIRS, rules=rules)
+    spec, values, draws = trials.specs[0], trials.values[:rows], 40
+    assert spec[BUCKET_BITS]
+    scratch = np.empty(rows, np.int64), np.empty(1 << 17, np.int64), np.empty(DRAWS, np.uint32)
+    for index in range(draws):
+        shuffle_sums(mixed(stream_key(3, spec), index), values, spec, scratch)
+        sums = scratch[0][trials.guide[:rows] > 0]
+        scores = [sums.max() - values[values < 0].sum(), values[values > 0].sum() - sums.min()]
+        best = max(score for bit, score in zip((1, 2), scores, strict=True) if rules & bit)
+        trials.specs[:2, THRESHOLD] = best * (1 - 1e-12), best * (1 + 1e-12)
+        if best > 0.501 * np.abs(values).sum():  # Below chance, a rule might get no row of one class right.
+            assert count_hits(trials, np.arange(2), index, index + 1, 1, lambda _: None).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("permuted", [PAIRS, CLASSES_AMONG_WEIGHTS])
+@pytest.mark.parametrize(("levels", "categorical"), [(0, False), (6, False), (6, True)])
+def test_weighted_p_agrees_with_numpys_shuffles(permuted, levels, categorical):
+    trials, thresholds, (values, labels, weights) = weighted_case(603, levels, permuted, categorical)
+    draws, order = 4000, np.argsort(values)
+    picks = np.random.default_rng(0).permuted(np.tile(np.arange(603), (draws, 1)), axis=1)
+    ones, mass = labels[picks], weights[picks] if permuted == PAIRS else weights[order]
+    signed = sum(sign * part / part.sum(axis=1)[:, None] for sign, part in ((1, mass * (1 - ones)), (-1, mass * ones)))
+    leads = np.add.reduceat(signed, np.unique(values[order], return_index=True)[1], axis=1)
+    best = 1 + (np.maximum(leads, 0).sum(axis=1) if categorical else np.abs(leads.cumsum(axis=1)).max(axis=1))
+    ours = count_hits(trials, np.arange(len(thresholds)), 0, 10 * draws, 1, lambda _: None) / (10 * draws)
+    assert np.all(np.abs((best[:, None] >= thresholds).mean(axis=0) - ours) <= 4 * np.sqrt(ours * (1 - ours) / draws))

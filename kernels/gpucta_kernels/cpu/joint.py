@@ -7,7 +7,7 @@ from numpy import float32, uint32, uint64
 
 from gpucta_kernels.arrays import Array, Flags, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, kernel
-from gpucta_kernels.cpu.permutations import aligned
+from gpucta_kernels.cpu.lanes import aligned
 from gpucta_kernels.cpu.registers import registers
 from gpucta_kernels.joint import several
 from gpucta_kernels.joint.decks import Attributes, Pack, drawn_class, shuffle_in

@@ -7,7 +7,7 @@ from numpy import uint64
 
 from gpucta_kernels.arrays import Array, Floats, Ints, Word
 from gpucta_kernels.compiling import kernel
-from gpucta_kernels.cpu.permutations import aligned
+from gpucta_kernels.cpu.lanes import aligned
 from gpucta_kernels.several_classes.dealing import PAIRS, Deck, hand_for
 from gpucta_kernels.several_classes.graph import Graph
 from gpucta_kernels.several_classes.permutations import permute_assignments, permute_intervals, sweep_for

@@ -11,9 +11,11 @@ from gpucta_kernels.compiling import kernel
 from gpucta_kernels.cpu.threads import pieces, spread
 from gpucta_kernels.streams import mixed
 from gpucta_kernels.two_class.criterion import TIE
+from gpucta_kernels.two_class.deals import set_admitted
 from gpucta_kernels.two_class.lattice import crossing_mass, fisher
-from gpucta_kernels.two_class.shuffles import UNIT
+from gpucta_kernels.two_class.shuffles import UNIT, bucket_bits
 from gpucta_kernels.two_class.trials import (
+    BUCKET_BITS,
     CLASSES,
     LENGTH,
     ONES,
@@ -48,17 +50,19 @@ def lay_out(
 ) -> Trials:
     """Trials on these orders. START is each one's place in `orders`, whose row numbers index `weights`."""
     places = specs[:, START].astype(np.int64)
-    specs = specs.copy()
+    specs = np.column_stack([specs, np.zeros(len(specs))])
     stops = np.cumsum(specs[:, LENGTH] + PADDING)
     specs[:, START] = stops - specs[:, LENGTH] - PADDING
     size = int(stops[-1])
     guide = np.zeros(size, uint32)
-    bounds = np.empty((2, size if permuted == CLASSES and not categorical else 0), uint32)
-    _guide(orders, places, specs, categorical, rules, guide, bounds)
+    bounds = np.empty((2, 0 if permuted == PAIRS or categorical else size), uint32)
+    _guide(orders, places, specs, (permuted, categorical, rules), guide, bounds)
     values = np.zeros(0 if permuted == CLASSES else size, np.int64)
     for place, spec in zip(places, specs if permuted != CLASSES else (), strict=False):
         start, length = int(spec[START]), int(spec[LENGTH])
         values[start : start + length], spec[THRESHOLD] = _fixed_point(orders[place:][:length], spec, weights, permuted)
+        if permuted == PAIRS and not categorical:
+            spec[BUCKET_BITS] = bucket_bits(guide[start : start + length])
     return Trials(permuted, categorical, rules, rescaled, seed, specs, guide, bounds, values)
 
 
@@ -124,8 +128,9 @@ def _fingerprint(orders: Words, specs: Floats, spec_bits: Keys, mask: int, kind:
 
 @kernel
 def _guide(
-    orders: Words, places: Ints, specs: Floats, categorical: bool, rules: int, guides: Words, bounds: Words
+    orders: Words, places: Ints, specs: Floats, kind: tuple[int, bool, int], guides: Words, bounds: Words
 ) -> None:
+    permuted, categorical, rules = kind
     for trial in range(len(specs)):
         start, length = int(specs[trial, START]), int(specs[trial, LENGTH])
         following, guide = orders[places[trial] + 1 :], guides[start:]
@@ -137,8 +142,10 @@ def _guide(
         else:
             for position in range(length - 1):
                 guide[position] = following[position] & 1
-        if bounds.size:
-            set_bounds(specs[trial], guide, rules, bounds[0, start:], bounds[1, start:])
+            if permuted == CLASSES:
+                set_bounds(specs[trial], guide, rules, bounds[0, start:], bounds[1, start:])
+            elif permuted != PAIRS:
+                set_admitted(specs[trial], guide, rules, bounds[0, start:], bounds[1, start:])
 
 
 @kernel

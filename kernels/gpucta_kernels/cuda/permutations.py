@@ -7,14 +7,16 @@ from collections.abc import Callable
 
 from numpy import int64, uint32, uint64
 
-from gpucta_kernels.arrays import Floats, Ints, Words
+from gpucta_kernels.arrays import Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined
 from gpucta_kernels.cuda.device import cuda, cuda_kernel, launch, threads_within, to_device, to_host, zeros
-from gpucta_kernels.streams import mixed, seeded
-from gpucta_kernels.two_class.shuffles import add_up, class_sums, deal_step, shuffle_step, sums_reach, two_picks
+from gpucta_kernels.streams import State, mixed, seeded
+from gpucta_kernels.two_class.deals import aims_of, cut_reaches, dealt_sizes, scoring_step, weighing_step
+from gpucta_kernels.two_class.shuffles import class_sums, scratch_sizes, shuffle_reaches
 from gpucta_kernels.two_class.trials import (
     BLOCKS,
     CLASSES,
+    CLASSES_AMONG_WEIGHTS,
     LENGTH,
     ONES,
     PADDING,
@@ -29,7 +31,7 @@ from gpucta_kernels.two_class.trials import (
 from gpucta_kernels.two_class.walks import NO_TALLY, crosses, step, tally_reaches, with_category
 
 # Steps in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.
-_WALK_STEPS, _SHUFFLE_STEPS = 5e10, 2e9
+_STEPS = {CLASSES: 5e10, PAIRS: 2e9, CLASSES_AMONG_WEIGHTS: 1e10}
 _ENOUGH_THREADS = 1 << 17
 
 # (first permutation, how many, log2 of the threads given to each trial). A shift spares threads a division.
@@ -42,20 +44,22 @@ def count_hits(
     """As on the CPU, with the same counts."""
     specs = trials.specs[chosen]
     device_specs, hits = to_device(specs), zeros(len(specs), int64)
-    walking = trials.permuted == CLASSES
-    guide = to_device(trials.bounds if walking and not trials.categorical else trials.guide)
-    size = max((_WALK_STEPS if walking else _SHUFFLE_STEPS) / specs[:, LENGTH].sum(), _ENOUGH_THREADS / len(specs), 1)
+    guide, values = to_device(trials.bounds if trials.bounds.size else trials.guide), to_device(trials.values)
+    size = max(_STEPS[trials.permuted] / specs[:, LENGTH].sum(), _ENOUGH_THREADS / len(specs), 1)
     size = 1 << (int(size).bit_length() - 1)
-    if not walking:
-        values, longest = to_device(trials.values), int(specs[:, LENGTH].max())
-        pools = zeros((longest, threads_within(len(specs) * (stop - first), 8 * longest)), int64)
+    if trials.permuted == PAIRS:
+        sizes = scratch_sizes(specs)
+        columns = threads_within(len(specs) * (stop - first), 8 * sum(sizes))
+        scratch = [zeros((rows, columns), dtype) for rows, dtype in zip(sizes, (int64, int64, uint32), strict=True)]
     for begin in range(first, stop, size):
         count = min(size, stop - begin)
         shift = (count - 1).bit_length()
         common = device_specs, (begin, count, shift), trials.seed, hits
-        if not walking:
-            kind = trials.permuted, int(trials.categorical), trials.rules, int(trials.rescaled)
-            launch(shuffle, pools.shape[1], *common, kind, guide, values, pools)
+        if trials.permuted == PAIRS:
+            launch(shuffle, columns, *common, (int(trials.categorical), trials.rules), guide, values, *scratch)
+        elif trials.permuted != CLASSES:
+            deal = deal_categories if trials.categorical else deal_ordered
+            launch(deal, len(specs) << shift, *common, (int(trials.rescaled), trials.rules), guide, values)
         elif trials.categorical:
             launch(walk_categories, len(specs) << shift, *common, trials.rules, guide)
         else:
@@ -126,27 +130,75 @@ def shuffle(
     draws: Draws,
     seed: int,
     hits: Ints,
-    kind: tuple[int, int, int, int],
+    kind: tuple[int, int],
     guides: Words,
     all_values: Ints,
     pools: Ints,
+    buckets: Ints,
+    words: Words,
 ) -> None:
-    """Each thread has a column of `pools`, so that all but the picked row are read and written side by side."""
-    permuted, categorical, rules, rescaled = kind
+    """Each thread has a column of each scratch array, so that most reads and writes lie side by side."""
+    thread = cuda.grid(1)
+    scratch = pools[:, thread], buckets[:, thread], words[:, thread]
+    for task in range(thread, len(specs) << draws[2], cuda.gridsize(1)):
+        trial, index = _task(task, draws)
+        if index < 0:
+            continue
+        spec = specs[trial]
+        start, key = int(spec[START]), mixed(stream_key(seed, spec), index)
+        values = all_values[start : start + int(spec[LENGTH])]
+        if shuffle_reaches(key, values, guides[start:], spec, class_sums(values), (kind[0] > 0, kind[1]), scratch):
+            cuda.atomic.add(hits, trial, 1)
+
+
+@inlined
+def _weigh(state: State, ones_left: Word, rows_left: int, weights: Ints) -> tuple[State, Word, Word, Word]:
+    """Walk over these weights. Also return their sum, and the part of it that class 1 gets."""
+    total = total1 = int64(0)
+    for i in range(len(weights)):
+        state, ones_left, total1 = weighing_step(state, ones_left, rows_left - i, weights[i], total1)
+        total += weights[i]
+    return state, ones_left, total, total1
+
+
+@cuda_kernel
+def deal_ordered(
+    specs: Floats, draws: Draws, seed: int, hits: Ints, kind: tuple[int, int], admitted: Words, all_weights: Ints
+) -> None:
     for task in range(cuda.grid(1), len(specs) << draws[2], cuda.gridsize(1)):
         trial, index = _task(task, draws)
         if index < 0:
             continue
         spec = specs[trial]
-        start, length, key = int(spec[START]), int(spec[LENGTH]), mixed(stream_key(seed, spec), index)
-        values, pool = all_values[start : start + length], pools[:length, cuda.grid(1)]
-        for i in range(length):
-            pool[i] = values[i]
-        running = int64(0 if permuted == PAIRS else spec[ONES])
-        for i in range(length):
-            picks = two_picks(key, i >> 1, length)
-            pick = picks[1] if i & 1 else picks[0]
-            running = shuffle_step(pool, i, pick, running) if permuted == PAIRS else deal_step(pool, i, pick, running)
-        totals = class_sums(values) if permuted == PAIRS else add_up(pool, rescaled > 0)
-        if sums_reach(pool, guides[start:], spec, totals, categorical > 0, rules):
+        start, length = int(spec[START]), int(spec[LENGTH])
+        state, ones_left, running = seeded(stream_key(seed, spec), index), uint32(spec[ONES]), 0.0
+        _, _, total, total1 = _weigh(state, ones_left, length, all_weights[start : start + length])
+        aims, reached = aims_of(dealt_sizes(total, total1, kind[0] > 0), spec[THRESHOLD], kind[1])
+        for place in range(start, start + length):
+            weight = float(all_weights[place])
+            state, ones_left, running = scoring_step(state, ones_left, start + length - place, weight, running, aims)
+            reached |= cut_reaches(running, ones_left, aims, admitted[0, place], admitted[1, place])
+        if reached:
+            cuda.atomic.add(hits, trial, 1)
+
+
+@cuda_kernel
+def deal_categories(
+    specs: Floats, draws: Draws, seed: int, hits: Ints, kind: tuple[int, int], ends: Words, all_weights: Ints
+) -> None:
+    for task in range(cuda.grid(1), len(specs) << draws[2], cuda.gridsize(1)):
+        trial, index = _task(task, draws)
+        if index < 0:
+            continue
+        spec = specs[trial]
+        start, length, position = int(spec[START]), int(spec[LENGTH]), 0
+        state, ones_left, tally = seeded(stream_key(seed, spec), index), uint32(spec[ONES]), NO_TALLY
+        _, _, total, total1 = _weigh(state, ones_left, length, all_weights[start : start + length])
+        sizes = dealt_sizes(total, total1, kind[0] > 0)
+        for block in range(int(spec[BLOCKS])):
+            stop = int64(ends[start + block])
+            weights = all_weights[start + position : start + stop]
+            state, ones_left, weight, weight1 = _weigh(state, ones_left, length - position, weights)
+            tally, position = with_category(tally, weight, weight1, sizes), stop
+        if tally_reaches(tally, total1 * sizes[3], spec[THRESHOLD], kind[1]):
             cuda.atomic.add(hits, trial, 1)

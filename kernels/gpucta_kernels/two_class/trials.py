@@ -14,7 +14,7 @@ from gpucta_kernels.streams import mixed
 
 # The fields of a trial. START is its place in the arrays that have an entry for each position.
 START, LENGTH, ONES, BLOCKS, SCALE0, SCALE1, THRESHOLD = range(7)
-TRIAL_FIELDS = 7
+BUCKET_BITS = 7  # Added when a trial is laid out; see `shuffles`.
 PADDING = 8  # Spare positions after each trial, so that unrolled loops need no remainder.
 
 # What is permuted.
@@ -29,9 +29,9 @@ class Trials(NamedTuple):
     rules: int  # The admitted classes on the left, and DEGENERATE.
     rescaled: bool  # Each class is scaled by the total weight that a permutation gives it.
     seed: int
-    specs: Floats  # (trials, TRIAL_FIELDS)
+    specs: Floats  # (trials, fields)
     guide: Words  # By position. Ordered: whether a cut may follow. Categorical: the ends of the blocks, in turn.
-    bounds: Words  # Ordered and unweighted: (2, positions); see `walks.set_bounds`.
+    bounds: Words  # Ordered walks: (2, positions); see `walks.set_bounds` and `deals.set_admitted`.
     values: Ints  # Weighted: fixed-point weights; see `shuffles`.
 
 
