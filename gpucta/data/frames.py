@@ -73,7 +73,7 @@ def _text(value: Any) -> str | None:
 
 def _as_array(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
-        return data.astype(float if data.dtype.kind in "fiub" else object).filled(np.nan)
+        return np.ma.filled(data.astype(float if data.dtype.kind in "fiub" else object), np.nan)
     if hasattr(data, "toarray"):
         raise UserError("Sparse data are not supported.", "Convert them with toarray().")
     array = np.asarray(data)

@@ -19,14 +19,14 @@ _PIECE_ROWS = 1 << 16
 def route(x: Array, steps: Codes, cuts: Floats, threads: int) -> Codes:
     """The end that each column of `x` reaches from step 0. `x` is float32 or float64, in either order."""
     attributes, rows = x.shape
-    strides = (1, attributes) if x.flags.f_contiguous else (rows, 1)
+    across, down = (1, attributes) if x.flags.f_contiguous else (rows, 1)
     cells = x.T.ravel() if x.flags.f_contiguous else x.ravel()
     cells.flags.writeable = False  # One compiled signature serves read-only and writable data.
     ends = np.empty(rows, np.int32)
 
     def work(first: int) -> None:
         lanes = np.empty((2, _LANES), np.uint32)
-        _route(cells, *strides, steps, cuts, first, ends[first : first + _PIECE_ROWS], lanes, np.empty(_LANES))
+        _route(cells, across, down, steps, cuts, first, ends[first : first + _PIECE_ROWS], lanes, np.empty(_LANES))
 
     list(spread(work, range(0, rows, _PIECE_ROWS), threads))
     return ends
