@@ -15,6 +15,7 @@ from gpucta.data.frames import as_dataset
 from gpucta.data.listed import is_listed, parse_counts, parse_listed
 from gpucta.data.source import Source
 from gpucta.data.text import read_text, read_utf8
+from gpucta.data.totals import without_totals
 from gpucta.errors import UserError, located
 
 # Each format has a module, with the functions read_FORMAT and stream_FORMAT. Any other suffix is delimited text.
@@ -41,7 +42,8 @@ def read_dataset(data: Any) -> Dataset:
         return as_dataset(data)
     source = _source(data)
     with reading(source):
-        return replace(_reader("read", source)(source.path, source), source=source.name)
+        dataset = replace(_reader("read", source)(source.path, source), source=source.name)
+    return without_totals(dataset) if format_of(source) in ("delimited", "workbook") else dataset
 
 
 def stream_dataset(data: Any) -> Iterator[Dataset]:
