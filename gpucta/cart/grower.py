@@ -29,7 +29,7 @@ class CartGrower(Grower[CartSettings]):
         super().__init__(sample, settings, runtime, whole)
         if settings.complexity >= 0:
             self.floor = settings.complexity * self.loss.risk(self.rows)
-        classes, mean_weight = self.loss.classes, self.loss.weight / len(sample)
+        classes, mean_weight = self.loss.classes, self.loss.weight / self.loss.observations
         entropy = classes > 0 and settings.criterion == "entropy"
         self._width = classes if entropy or classes > 2 else 1
         # With two classes, the Gini index is twice the variance of a 0/1 target.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from gpucta.chaid.bonferroni import Scale, multiplier
+from gpucta.chaid.bonferroni import log_multipliers
 from gpucta.errors import UserError
 from gpucta.runtime import Advance
 from gpucta.tree.grower import Candidate, Grower, evidence_of, ranked, unwatched
-from gpucta.tree.model import Evidence, Split
+from gpucta.tree.model import Evidence, Node, Split
 from gpucta.tree.reshaping import branch_count
 from gpucta.tree.risk import heaviest
 from gpucta.tree.sequence import Nested, NestedTree
@@ -42,13 +42,13 @@ class ChaidGrower(Grower[ChaidSettings]):
     method = "chaid"
 
     def nested(self, rows: Codes, levels: int, floor: float, advance: Advance = unwatched) -> Nested:
-        nodes = [self.loss.endpoint(rows)]
+        nodes, size = [self.loss.endpoint(rows)], len(rows)
         waiting = deque([(0, 0, rows, self._own_orders(rows))])
         while waiting:
             place, depth, rows, orders = waiting.popleft()
-            found = self._best(rows, orders) if depth < levels and self._open(rows) else None
+            found = self._best(rows, orders) if depth < levels and self._open(nodes[place]) else None
             if found is None:
-                advance(len(rows) / nodes[0].n)
+                advance(len(rows) / size)
                 continue
             split, evidence, branches = found
             first = len(nodes)
@@ -77,9 +77,9 @@ class ChaidGrower(Grower[ChaidSettings]):
             return PEARSON if self.settings.test == "pearson" else LIKELIHOOD
         return F_TEST_AS_SPSS if self.settings.like_spss else F_TEST
 
-    def _open(self, rows: Codes) -> bool:
-        y = self.sample.y[rows]
-        return len(rows) >= max(self.settings.min_split, 2 * self.settings.min_leaf) and y.min() < y.max()
+    def _open(self, node: Node) -> bool:
+        varies = max(node.counts) < node.n if node.counts else bool(node.squared_error)
+        return varies and node.n >= max(self.settings.min_split, 2 * self.settings.min_leaf)
 
     def _best(self, rows: Codes, orders: NodeOrders | None) -> tuple[Split, Evidence, Ints] | None:
         survey = self._survey(rows, orders)
@@ -103,14 +103,12 @@ class ChaidGrower(Grower[ChaidSettings]):
         if orders is None or orders is self.root:
             bins, bin_rows, columns = self._root_bins, self.root.rows, rows
         else:
-            bins, bin_rows, columns = binned(orders, self._most, self.runtime.threads), rows, self.rows[: len(rows)]
+            bins, bin_rows, columns = self._binned(orders), rows, self.rows[: len(rows)]
         found = self.grouped(bins, columns, rows, self._ordered, self._rules)
         numbers = np.arange(found.owners.shape[1])
         groups = ((found.owners == numbers) & (numbers <= bins.counts[:, None])).sum(axis=1)
         lacking = found.owners[np.arange(len(groups)), bins.counts] >= 0
-        shapes = zip((self._ordered * (1 + lacking)).tolist(), found.present.tolist(), groups.tolist(), strict=True)
-        adjustment = self.settings.adjustment
-        logs = np.array([math.log(multiplier(adjustment, _SCALES[scale], c, r)) for scale, c, r in shapes])
+        logs = log_multipliers(self.settings.adjustment, self._ordered * (1 + lacking), found.present, groups)
         scores = np.where(groups > 1, np.arcsinh(-found.tests[:, 0] - logs), -1e3)
         return Survey(bins, bin_rows, columns, found, logs, scores, groups > 1)
 
@@ -133,6 +131,9 @@ class ChaidGrower(Grower[ChaidSettings]):
             )
         return split, np.array([number_of.get(owner, -1) for owner in owners])
 
+    def _binned(self, node: NodeOrders) -> Bins:
+        return binned(node, self.loss.repeats(node.rows), self._most, self.runtime.threads)
+
     def _own_orders(self, rows: Codes) -> NodeOrders | None:
         """A node needs them only to make its own bins."""
         if not self.settings.rebin:
@@ -145,7 +146,7 @@ class ChaidGrower(Grower[ChaidSettings]):
 
     @cached_property
     def _root_bins(self) -> Bins:
-        return binned(self.root, self._most, self.runtime.threads)
+        return self._binned(self.root)
 
     @cached_property
     def _ordered(self) -> Flags:
@@ -169,6 +170,3 @@ class ChaidGrower(Grower[ChaidSettings]):
     def _rules(self) -> Rules:
         settings = self.settings
         return Rules(self.test, bool(settings.exhaustive), math.log(settings.alpha_merge), int(settings.min_leaf))
-
-
-_SCALES: tuple[Scale, ...] = ("nominal", "ordinal", "floating")

@@ -34,11 +34,11 @@ class Editor:
 
     def __init__(self, sample: Sample, settings: TreeSettings, runtime: Runtime, tree: Tree | None = None) -> None:
         """Start from a lone root, or from a tree that was fitted to this very sample."""
-        self._sample = sample = observations(sample)[0]
         coded = [j for j, attribute in enumerate(sample.attributes) if attribute.levels]
         if unseen := [sample.attributes[j].name for j in coded if (sample.x[j] < 0).any()]:
             raise UserError(f"{unseen[0]} has a value that the model never saw.", _OTHER_DATA)
         self._method, name = _method_for(sample, settings, runtime)
+        self._sample = sample = self._method.sample
         if tree is None:
             root = self._method.loss.endpoint(np.arange(len(sample), dtype=np.int32))
             tree = Tree(method=name, attributes=sample.attributes, target=sample.target, nodes=(root,))
@@ -211,7 +211,7 @@ def _method_for(sample: Sample, settings: TreeSettings, runtime: Runtime) -> tup
         return GrownMethod(ChaidGrower(sample, settings, runtime)), "chaid"
     from gpucta.editing.cta import CtaMethod
 
-    return CtaMethod(sample, settings, runtime), "cta"
+    return CtaMethod(observations(sample)[0], settings, runtime), "cta"
 
 
 def _totals(tree: Tree) -> list[float]:

@@ -12,7 +12,7 @@ from gpucta.tree.grown import GrownTree
 from gpucta.tree.model import Split, Surrogate, Tree
 from gpucta.tree.reshaping import grafted
 from gpucta.tree.risk import Loss
-from gpucta.tree.selection import select
+from gpucta.tree.selection import dealt, select
 from gpucta.tree.sequence import Nested, NestedTree
 from gpucta.tree.settings import revised
 from gpucta_kernels.arrays import Array
@@ -93,4 +93,5 @@ class GrownMethod(Method):
 
         grower = self._grower
         settings = revised(grower.settings, {"folds": folds})
-        return select(type(grower)(self.sample, settings, grower.runtime), regrow=regrow)
+        sample, deal = dealt(self.sample, settings)
+        return select(type(grower)(sample, settings, grower.runtime), deal, regrow)

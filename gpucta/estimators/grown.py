@@ -16,7 +16,7 @@ from gpucta.estimators.base import TreeClassifier, TreeEstimator
 from gpucta.runtime import Runtime
 from gpucta.settings import Label
 from gpucta.tree.grown import GrownTree
-from gpucta.tree.selection import observations, weights_as_counts
+from gpucta.tree.selection import as_counts, weights_as_counts
 from gpucta.tree.settings import GrowthSettings, Pruning, revised
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats
 
@@ -81,7 +81,8 @@ class GrownEstimator(TreeEstimator):
     def _analyse(self, sample: Sample) -> GrownTree:
         if self.frequencies not in (True, False, "auto"):
             raise UserError(f"frequencies cannot be {self.frequencies!r}.", "Choose True, False or 'auto'.")
-        sample = weights_as_counts(sample) if self.frequencies == "auto" else observations(sample, self.frequencies)[0]
+        if self.frequencies:
+            sample = weights_as_counts(sample) if self.frequencies == "auto" else as_counts(sample)
         return self._grow(sample, self._settings(), self._runtime(), None if self._counts_folds() else sample.groups)
 
 

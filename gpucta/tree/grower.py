@@ -18,7 +18,7 @@ from gpucta.tree.risk import Loss
 from gpucta.tree.sequence import Nested
 from gpucta.tree.settings import GrowthSettings
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
-from gpucta_kernels.cpu.groupings import Bins, Groupings, best_groupings
+from gpucta_kernels.cpu.groupings import Bins, Groupings, Observed, best_groupings
 from gpucta_kernels.cpu.node_orders import NodeOrders, within
 from gpucta_kernels.cpu.orders import sort_orders
 from gpucta_kernels.growth.merging import F_TEST, PEARSON, Rules
@@ -112,10 +112,12 @@ class Grower(ABC, Generic[MethodSettings]):
 
     def grouped(self, bins: Bins, columns: Codes, rows: Codes, ordered: Flags, rules: Rules) -> Groupings:
         """Merge and test the categories of these rows, whose codes are in these columns of `bins`."""
-        y, weights = self.loss.target.y[rows], self.loss.target.weights[rows]
-        if not self.loss.classes:
+        loss, y = self.loss, self.loss.target.y[rows]
+        if not loss.classes:
             y -= y.mean()
-        return best_groupings(bins, columns, y, weights, self.loss.classes, ordered, rules, self.runtime.threads)
+        plain = self.sample.weights is None and self.sample.repeats is None
+        observed = Observed(columns, y, np.empty(0) if plain else loss.target.weights[rows], loss.repeats(rows))
+        return best_groupings(bins, observed, loss.classes, ordered, rules, self.runtime.threads)
 
     def tree(self, nodes: list[Node]) -> Tree:
         sample = self.sample

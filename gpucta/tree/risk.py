@@ -24,6 +24,10 @@ class Loss:
         self.classes = len(sample.classes)
         self._weighted, self._has_priors = sample.weights is not None, settings.priors != "data"
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights.copy()
+        repeats = np.empty(0, np.int64) if sample.repeats is None else sample.repeats.astype(np.int64)
+        if len(repeats):
+            weights *= repeats
+        self.observations = int(repeats.sum()) or len(sample)
         self.weight = float(weights.sum())
         if not 1e-60 < self.weight < 1e60 or np.abs(sample.y).max() > 1e60:
             raise UserError("The target or the weights are beyond 1e60 or 1e-60.", "Give them in other units.")
@@ -31,9 +35,12 @@ class Loss:
             raise UserError(f"Priors and costs need classes, but {sample.target.name} is a number.")
         self._totals = np.bincount(sample.y, weights, self.classes) if self.classes else np.empty(0)
         self._scale: Floats = whole._scale if whole else _prior_scale(sample, settings, self._totals)
-        self.target = Target(
-            sample.y.astype(np.float64), weights, self._scale[:, None] * _cost_matrix(sample, settings)
-        )
+        costs = self._scale[:, None] * _cost_matrix(sample, settings)
+        self.target = Target(sample.y.astype(np.float64), weights, repeats, costs)
+
+    def repeats(self, rows: Codes) -> Ints:
+        """The observations of each of these rows; nothing, if each is one."""
+        return self.target.repeats[rows] if len(self.target.repeats) else self.target.repeats
 
     def class_masses(self) -> Floats:
         """What a unit of weight in each class counts for in an impurity: Breiman's altered priors."""

@@ -14,14 +14,40 @@ from gpucta.runtime import Advance
 from gpucta.tree.grower import Grower
 from gpucta.tree.grown import GrownTree, Step, TreeSequence
 from gpucta.tree.sequence import Nested, typical_prices
+from gpucta.tree.settings import GrowthSettings
 from gpucta_kernels.arrays import Array, Floats
 from gpucta_kernels.cpu.threads import spread
 
-MAX_OBSERVED_CELLS = 200_000_000  # Frequencies are written out as rows.
+MAX_OBSERVATIONS = 1e15  # Times the number of bins, twice a rank still fits 64 bits.
+MAX_OBSERVED_CELLS = 200_000_000  # Where counts are written out as rows.
 _FEWEST_CELLS_FOR_THREADS = 50_000
 _MOST_CELLS_FOR_ONE_THREAD = 5_000_000
 
 Regrow = Callable[[Grower[Any], Advance], Nested]
+
+
+def as_counts(sample: Sample) -> Sample:
+    """The sample whose weights are numbers of observations."""
+    if sample.weights is None:
+        return sample
+    if not _may_be_counts(sample.weights):
+        raise UserError(
+            "Frequencies must be whole numbers that add up to less than 1e15.", "Use them as plain weights."
+        )
+    repeats = sample.weights.astype(np.int64) * (1 if sample.repeats is None else sample.repeats)
+    return replace(sample, weights=None, weight_name=None, repeats=repeats)
+
+
+def weights_as_counts(sample: Sample) -> Sample:
+    """Whole weights as repeated rows. They may not truly be counts, so the copies of a row stay in one fold."""
+    if sample.weights is None or not _may_be_counts(sample.weights):
+        return sample
+    groups = np.arange(len(sample), dtype=np.int32) if sample.groups is None else sample.groups
+    return as_counts(replace(sample, groups=groups))
+
+
+def _may_be_counts(weights: Floats) -> bool:
+    return bool((weights == weights.round()).all() and weights.sum() < MAX_OBSERVATIONS)
 
 
 def observations(sample: Sample, frequencies: bool = False) -> tuple[Sample, Array | slice]:
@@ -29,37 +55,45 @@ def observations(sample: Sample, frequencies: bool = False) -> tuple[Sample, Arr
 
     With `frequencies`, the weights too are numbers of observations.
     """
-    repeats: Array | None = sample.repeats
-    weights = sample.weights
-    if frequencies and weights is not None:
-        if (weights != weights.round()).any():
-            raise UserError("Frequencies must be whole numbers.", "Use them as plain weights.")
-        repeats, weights = weights if repeats is None else weights * repeats, None
-        sample = replace(sample, weight_name=None)
-    if repeats is None:
+    sample = as_counts(sample) if frequencies else sample
+    if sample.repeats is None:
         return sample, slice(None)
-    if (total := float(repeats.sum())) * (len(sample.attributes) + 4) > MAX_OBSERVED_CELLS:
+    if (total := float(sample.repeats.sum())) * (len(sample.attributes) + 4) > MAX_OBSERVED_CELLS:
         problem = f"The counts add up to {total:.3g} observations, which is too many to write out."
         raise UserError(problem, "Give them as plain weights: --weight, or frequencies=False.")
-    rows = np.repeat(np.arange(len(sample)), repeats.astype(np.int64))
-    return replace(sample, weights=weights, repeats=None).take(rows), rows
+    rows = np.repeat(np.arange(len(sample)), sample.repeats)
+    return replace(sample, repeats=None).take(rows), rows
 
 
-def weights_as_counts(sample: Sample) -> Sample:
-    """Whole weights as repeated rows. They may not truly be counts, so the copies of a row stay in one fold."""
-    if sample.weights is None or (sample.weights != sample.weights.round()).any():
-        return sample
-    groups = np.arange(len(sample), dtype=np.int32) if sample.groups is None else sample.groups
-    return observations(replace(sample, groups=groups), frequencies=True)[0]
+def dealt(sample: Sample, settings: GrowthSettings, folds: Array | None = None) -> tuple[Sample, Array]:
+    """The sample, and the fold of each row: these `folds`, or else a deal. Without cross-validation there is one.
 
-
-def select(grower: Grower[Any], folds: Array | None = None, regrow: Regrow | None = None) -> GrownTree:
-    """`folds` fixes the fold of each row; otherwise they are dealt as the settings say.
-
-    `regrow` takes the place of plain growth, on the whole sample and in each fold.
+    A row of several observations becomes one row for each fold that they fall in. A tiny sample gets fewer folds.
     """
+    if folds is not None:
+        names, folds = np.unique(folds, return_inverse=True)
+        if len(folds) != len(sample) or len(names) < 2:
+            raise UserError("Fixed folds must give each row one of at least 2 folds.")
+        return sample, folds
+    if sample.repeats is None or sample.groups is not None or not settings.folds:
+        return sample, _deal(sample, settings)
+    each, rows = observations(replace(sample, attributes=(), x=sample.x[:0]))
+    count = min(settings.folds, len(each))
+    parts, repeats = np.unique(np.arange(len(sample))[rows] * count + _deal(each, settings), return_counts=True)
+    return replace(sample.take(parts // count), repeats=repeats), parts % count
+
+
+def _deal(sample: Sample, settings: GrowthSettings) -> Array:
+    units = len(sample) if sample.groups is None else len(np.unique(sample.groups))
+    if (count := min(settings.folds, units)) < 2:
+        return np.zeros(len(sample), np.int32)
+    return make_folds(replace(sample, groups=None) if units == len(sample) else sample, count, settings.seed)
+
+
+def select(grower: Grower[Any], folds: Array, regrow: Regrow | None = None) -> GrownTree:
+    """`folds` are those of `dealt`. `regrow` takes the place of plain growth, on the whole sample and in each fold."""
     started, settings = time.perf_counter(), grower.settings
-    folds, count = _numbered_folds(grower, folds)
+    count = int(folds.max()) + 1 if folds.any() else 0
     with grower.runtime.progress.task("Growing trees", 1 + count) as advance:
         whole = (
             regrow(grower, advance) if regrow else grower.nested(grower.rows, settings.max_depth, grower.floor, advance)
@@ -80,19 +114,6 @@ def select(grower: Grower[Any], folds: Array | None = None, regrow: Regrow | Non
         edited=regrow is not None,
         seconds=time.perf_counter() - started,
     )
-
-
-def _numbered_folds(grower: Grower[Any], folds: Array | None) -> tuple[Array, int]:
-    """The fold of each row, from 0, and how many there are. A tiny sample gets as many as it can fill."""
-    sample = grower.sample
-    if folds is None:
-        units = len(sample) if sample.groups is None else len(np.unique(sample.groups))
-        count = min(grower.settings.folds, units)
-        return (make_folds(sample, count, grower.settings.seed), count) if count > 1 else (np.empty(0), 0)
-    names, folds = np.unique(folds, return_inverse=True)
-    if len(folds) != len(sample) or len(names) < 2:
-        raise UserError("Fixed folds must give each row one of at least 2 folds.")
-    return folds, len(names)
 
 
 def _cross_validate(
@@ -117,5 +138,6 @@ def _cross_validate(
 
     losses, crossed, squared = np.sum(list(spread(held_out, range(count), across)), axis=0)
     mean = losses / loss.weight
-    variance = squared - 2 * mean * crossed + mean * mean * (weights @ weights)
+    singles = weights if sample.repeats is None else weights / sample.repeats
+    variance = squared - 2 * mean * crossed + mean * mean * (weights @ singles)
     return np.maximum(losses, 0), np.sqrt(np.maximum(variance, 0))

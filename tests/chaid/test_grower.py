@@ -19,7 +19,7 @@ from gpucta.errors import UserError
 from gpucta.runtime import Runtime
 from gpucta.tree.reshaping import branches_of
 from gpucta.tree.settings import ChaidSettings
-from gpucta_kernels.growth.tails import log_chi_square_tail, log_f_tail
+from gpucta_kernels.growth.tails import log_chi_square_tail, log_f_tail, log_tail_ceiling
 from tests.grown import ONE_THREAD, in_words, random_sample, reordered, rows_at, samples
 
 
@@ -116,6 +116,22 @@ def test_multipliers_count_the_groupings_or_the_pairs(categories, groups):
 def test_log_tails_are_scipys(statistic, df1, df2):
     assert log_chi_square_tail(statistic, df1) == pytest.approx(stats.chi2.logsf(statistic, df1), 1e-9, 1e-12)
     assert log_f_tail(statistic / df1, df1, df2) == pytest.approx(stats.f.logsf(statistic / df1, df1, df2), 1e-7, 1e-8)
+
+
+@given(st.floats(1e-9, 900), st.integers(1, 2), st.floats(0.01, 3) | st.floats(3, 1e6))
+def test_no_tail_is_above_its_ceiling(statistic, df1, df2):
+    assert stats.chi2.logsf(statistic, df1) <= log_tail_ceiling(statistic, df1, 0)
+    assert stats.f.logsf(statistic, df1, df2) <= log_tail_ceiling(statistic, df1, df2)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_many_categories_merge_as_in_plain_merging(classes):
+    sample, codes = random_sample(classes, 400, classes), np.random.default_rng(0).integers(0, 18, (1, 400))
+    sample = replace(sample, attributes=(Variable("code", True, tuple(range(18))),), x=codes.astype(float))
+    settings = ChaidSettings(min_leaf=1, alpha_merge=0.5)
+    grower = ChaidGrower(sample, settings, ONE_THREAD)
+    expected = tuple(tuple(np.unique(codes[0, rows])) for rows in merged(sample, 0, settings)[0])
+    assert grower.candidates(grower.rows)[0].split.groups == expected
 
 
 def test_p_values_too_small_for_a_float_still_rank_attributes():

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from gpucta.cart.analysis import analyse_cart
 from gpucta.cart.grower import CartGrower
+from gpucta.chaid.analysis import analyse_chaid
 from gpucta.chaid.grower import ChaidGrower
 from gpucta.errors import UserError
 from gpucta.runtime import Runtime
@@ -18,8 +20,8 @@ from gpucta.tree.grown import Step, TreeSequence
 from gpucta.tree.reshaping import keeping
 from gpucta.tree.routing import route
 from gpucta.tree.selection import select
-from gpucta.tree.settings import CartSettings, ChaidSettings
-from tests.grown import ONE_THREAD, random_sample, samples
+from gpucta.tree.settings import CartSettings, ChaidSettings, revised
+from tests.grown import ONE_THREAD, in_words, random_sample, samples
 
 SMALL = {"min_split": 4, "min_leaf": 1, "prune": "none"}
 methods = st.one_of(
@@ -94,10 +96,27 @@ def test_noise_is_pruned_to_the_root():
     assert len(result.tree.nodes) == 1 < len(result.sequence.steps)
 
 
-def test_counts_are_repeated_rows_within_a_limit():
-    sample, repeats = random_sample(0, 30), np.arange(30) % 4 + 1
-    counted = analyse_cart(replace(sample, repeats=repeats), CartSettings(), ONE_THREAD)
-    written = analyse_cart(sample.take(np.repeat(np.arange(30), repeats)), CartSettings(), ONE_THREAD)
-    assert (counted.tree, counted.sequence) == (written.tree, written.sequence)
+@given(samples, methods, st.integers(1, 6), st.booleans(), st.booleans())
+def test_counts_are_repeated_rows(sample, method, min_leaf, fixed, variant):
+    options = {"rebin": variant} if method[0] is ChaidGrower else {"criterion": ["gini", "entropy"][variant]}
+    settings = revised(method[1], options | {"min_leaf": min_leaf, "min_split": 9, "folds": 3})
+    analyse = analyse_chaid if method[0] is ChaidGrower else analyse_cart
+    repeats = np.arange(len(sample)) ** 2 % 7 + 1
+    rows = np.repeat(np.arange(len(sample)), repeats)
+    counted = analyse(replace(sample, repeats=repeats), settings, ONE_THREAD, repeats % 2 if fixed else None)
+    written = analyse(sample.take(rows), settings, ONE_THREAD, repeats[rows] % 2 if fixed else None)
+    assert in_words(counted.tree) == in_words(written.tree)
+    assert figures(counted) == pytest.approx(figures(written), abs=1e-7)
+
+
+def figures(result):
+    evidence = [node.evidence for node in result.tree.nodes if node.evidence]
+    tests = [figure for each in evidence for figure in (each.statistic, each.adjusted_p, *each.df)]
+    return tests + [figure for step in result.sequence.steps for figure in astuple(step)]
+
+
+def test_only_the_deal_limits_the_counts():
+    sample = replace(random_sample(0, 30), repeats=np.full(30, 10**12))
+    assert analyse_cart(sample, CartSettings(folds=0), ONE_THREAD).tree.nodes[0].n == 3 * 10**13
     with pytest.raises(UserError, match="too many"):
-        analyse_cart(replace(sample, repeats=repeats * 10**7), CartSettings(), ONE_THREAD)
+        analyse_cart(sample, CartSettings(), ONE_THREAD)

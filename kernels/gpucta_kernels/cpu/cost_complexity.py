@@ -6,7 +6,7 @@ import numpy as np
 
 from gpucta_kernels.arrays import Codes, Flags, Floats, Ints
 from gpucta_kernels.compiling import kernel, shared
-from gpucta_kernels.growth.risks import Target, loss_of, summarise
+from gpucta_kernels.growth.risks import Target, loss_of, observations_in, summarise
 
 
 @kernel
@@ -69,16 +69,17 @@ def _melded(first: int, second: int, prices: Floats, links: Ints) -> int:
 def add_losses(
     target: Target, rows: Codes, ends: Codes, parents: Ints, answers: Floats, splits_from: Ints, changes: Floats
 ) -> None:
-    """For a row of weight w and loss e, add w e, w² e and w² e² from the step at which a node becomes its
+    """For an observation of weight w and loss e, add w e, w² e and w² e² from the step at which a node becomes its
     endpoint, and take them off from the step at which that node is split."""
     for i in range(len(rows)):
         node, weight = np.int64(ends[i]), target.weights[rows[i]]
+        count = observations_in(target.repeats, rows[i])
         while node >= 0:
             parent = parents[node]
             first, stop = splits_from[parent] if parent >= 0 else 0, splits_from[node]
             if first < stop:
                 loss = weight * loss_of(target, rows[i], answers[node])
-                for k, amount in enumerate((loss, loss * weight, loss * loss)):
+                for k, amount in enumerate((loss, loss * weight / count, loss * loss / count)):
                     changes[k, first] += amount
                     changes[k, stop] -= amount
             node = parent

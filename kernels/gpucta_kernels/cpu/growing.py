@@ -32,13 +32,14 @@ class Growth:
         self.problem, self._threads = problem, threads
         lengths = np.empty((problem.levels + 2, attributes), np.int64)
         lengths[0] = node.lengths
+        repeats = np.empty(min(size, len(problem.target.repeats)), np.int64)
         self.work = Work(
             np.zeros(1, STATE),
             np.empty(problem.levels + 2, np.int64),
             lengths,
             node.orders,
             node.rows,
-            Response(np.empty(size, np.int32), np.empty((size, 2)), width, len(logs) > 0, logs),
+            Response(np.empty(size, np.int32), np.empty((size, 2)), repeats, width, len(logs) > 0, logs),
             np.empty((2, size), np.int8),
             np.empty(size, np.int64),
             np.empty((3, size), np.int32),

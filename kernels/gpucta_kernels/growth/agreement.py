@@ -9,6 +9,7 @@ from numpy import int32
 from gpucta_kernels.arrays import Codes, Ints, Words
 from gpucta_kernels.compiling import shared
 from gpucta_kernels.growth.impurity import first_reaching
+from gpucta_kernels.growth.risks import observations_in
 from gpucta_kernels.orders import is_fresh, row_of
 
 NO_SIDE = 2
@@ -16,16 +17,16 @@ _LEAST_VOTERS = 2  # A cut that sets one row apart only fits that row.
 
 
 @shared
-def agreeing_cut(order: Words, votes: Ints, slack: int, leads: Ints) -> tuple[int, int, bool]:
+def agreeing_cut(order: Words, votes: Ints, repeats: Ints, slack: int, leads: Ints) -> tuple[int, int, bool]:
     """The votes that agree, the entries before the cut, and whether those go to the second branch."""
     first, voters = 0, 0
     while voters < _LEAST_VOTERS and first < len(order):
-        voters += votes[row_of(order[first])] != 0
+        voters += observations_in(repeats, row_of(order[first])) * (votes[row_of(order[first])] != 0)
         first += 1
     last, voters = len(order), 0
     while voters < _LEAST_VOTERS and last > 0:
         last -= 1
-        voters += votes[row_of(order[last])] != 0
+        voters += observations_in(repeats, row_of(order[last])) * (votes[row_of(order[last])] != 0)
 
     lead = cast = 0
     for i in range(len(order)):

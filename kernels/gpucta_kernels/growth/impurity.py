@@ -1,7 +1,7 @@
 """The best two-way split of one attribute at one node, by Gini index, entropy or least squares.
 
 The three are one sum. Each row adds an amount to a slot: its mass to its class, or its mass times its
-value to the only slot of a number. A *tally* is the slots, then the total mass, then the number of rows.
+value to the only slot of a number. A *tally* is the slots, then the total mass, then the observations.
 """
 
 import math
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucta_kernels.arrays import Array, Codes, Floats, Word, Words
+from gpucta_kernels.arrays import Array, Codes, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
+from gpucta_kernels.growth.risks import observations_in
 from gpucta_kernels.orders import is_fresh, row_of
 
 MAX_SEARCHED_CATEGORIES = 16  # With three classes or more, every subset is tried up to this many.
@@ -22,6 +23,7 @@ class Response(NamedTuple):
 
     slots: Codes
     loads: Floats  # (rows, 2): the amount and the mass, side by side so that one fetch brings both.
+    repeats: Ints
     width: int  # The number of slots.
     entropy: bool
     logs: Floats  # c log c for the whole numbers from 0.
@@ -51,7 +53,7 @@ def _both_weigh(left: float, total: float) -> bool:
 def add_row(response: Response, row: int, tally: Floats) -> None:
     tally[response.slots[row]] += response.loads[row, 0]
     tally[response.width] += response.loads[row, 1]
-    tally[response.width + 1] += 1
+    tally[response.width + 1] += observations_in(response.repeats, row)
 
 
 @shared
@@ -68,7 +70,7 @@ def _add_tally(tally: Floats, other: Floats, sign: float) -> None:
 
 @shared
 def gain_of(response: Response, left: Floats, total: Floats, least: int) -> float:
-    """How much a split lowers the impurity; nothing, if a side has fewer than `least` rows."""
+    """How much a split lowers the impurity; nothing, if a side has fewer than `least` observations."""
     width, entropy, logs = response.width, response.entropy, response.logs
     if min(left[width + 1], total[width + 1] - left[width + 1]) < least or not _both_weigh(left[width], total[width]):
         return 0.0
@@ -91,7 +93,22 @@ def first_reaching(values: Array, bar: float) -> int:
 
 
 @shared
-def best_cut_of_one_slot(order: Words, loads: Floats, least: int, slack: float, sums: Floats) -> tuple[float, int]:
+def room_for_cuts(order: Words, repeats: Ints, least: int) -> tuple[int, int]:
+    """The fewest and the most entries before a cut that leaves `least` observations on each side."""
+    first, last, before, after = 0, len(order), 0, 0
+    while before < least and first < len(order):
+        before += observations_in(repeats, row_of(order[first]))
+        first += 1
+    while after < least and last > 0:
+        last -= 1
+        after += observations_in(repeats, row_of(order[last]))
+    return max(first, 1), last
+
+
+@shared
+def best_cut_of_one_slot(
+    order: Words, loads: Floats, lowest: int, highest: int, slack: float, sums: Floats
+) -> tuple[float, int]:
     """The gain of the best cut and the entries before it. Gains within `slack` tie, and the lowest cut wins."""
     total = mass = 0.0
     for i in range(len(order)):
@@ -99,7 +116,7 @@ def best_cut_of_one_slot(order: Words, loads: Floats, least: int, slack: float, 
         total += loads[row, 0]
         mass += loads[row, 1]
         sums[0, i], sums[1, i] = total, mass
-    gains, masses, entries = sums[0, least - 1 : len(order) - least], sums[1, least - 1 :], order[least:]
+    gains, masses, entries = sums[0, lowest - 1 : highest], sums[1, lowest - 1 :], order[lowest:]
     mean = total / mass
     top: Word = 0
     for i in range(len(gains)):
@@ -108,12 +125,12 @@ def best_cut_of_one_slot(order: Words, loads: Floats, least: int, slack: float, 
         gains[i] = gain = excess * excess * mass / spread if sound else 0.0
         top = max(top, np.float64(gain).view(np.int64))  # The bits order as the gains do, and their maximum vectorises.
     best = float(np.int64(top).view(np.float64))
-    return (best, least + first_reaching(gains, best - slack)) if best > slack else (0.0, 0)
+    return (best, lowest + first_reaching(gains, best - slack)) if best > slack else (0.0, 0)
 
 
 @shared
 def best_cut(
-    order: Words, response: Response, least: int, slack: float, total: Floats, left: Floats
+    order: Words, response: Response, lowest: int, highest: int, slack: float, total: Floats, left: Floats
 ) -> tuple[float, int]:
     """As above for several slots. A row changes one slot, so each step renews one term on each side."""
     entropy, logs, mass = response.entropy, response.logs, 0.0
@@ -126,7 +143,7 @@ def best_cut(
     for slot in range(response.width):
         second += _term(total[slot], entropy, logs)
     before, place = _purity(second, mass, entropy, logs), 0
-    for i in range(len(order) - least):
+    for i in range(highest):
         row = row_of(order[i])
         own, amount = int(response.slots[row]), response.loads[row, 0]
         had, rest = left[own], total[own] - left[own]
@@ -135,7 +152,7 @@ def best_cut(
         left[own] = had + amount
         passed += amount
         gain = _purity(first, passed, entropy, logs) + _purity(second, mass - passed, entropy, logs) - before
-        if gain > best + slack and is_fresh(order[i + 1]) and i + 1 >= least and _both_weigh(passed, mass):
+        if gain > best + slack and is_fresh(order[i + 1]) and i + 1 >= lowest and _both_weigh(passed, mass):
             best, place = gain, i + 1
     return best, place
 

@@ -1,16 +1,16 @@
 """CHAID's tests, and its merging of one attribute's categories (Kass 1980; Biggs, de Ville and Suen 1991).
 
 A *table* has a line for each category. Its columns are the weight of each class, or else the sum and the sum of
-squares of a number; and then the weight, the sum of squared weights, and the rows.
+squares of a number; and then the weight, the sum of squared weights, and the observations.
 """
 
 import math
 from typing import NamedTuple
 
 from gpucta_kernels.arrays import Codes, Floats
-from gpucta_kernels.compiling import shared
+from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.growth.risks import TIE
-from gpucta_kernels.growth.tails import log_chi_square_tail, log_f_tail
+from gpucta_kernels.growth.tails import log_chi_square_tail, log_f_tail, log_tail_ceiling
 
 # Groups of one row each leave F no degrees of freedom. F_TEST then finds no difference, and SPSS a certain one.
 PEARSON, LIKELIHOOD, F_TEST, F_TEST_AS_SPSS = range(4)
@@ -36,40 +36,52 @@ class Merging(NamedTuple):
     groups: Codes  # The groups so far, in order.
     pair: Codes
     pair_logs: Floats  # The log p of two groups, once it is known.
+    ceilings: Floats  # No less than that log p. On the diagonal, no less than any in the rest of the line.
     saved: Floats  # An earlier table,
     saved_codes: Codes  # and its owners and groups.
 
 
 @shared
 def tested(table: Floats, groups: Codes, test: int) -> Test:
-    """Whether these lines differ. Unequal weights count as Kish's effective number of rows, whatever their scale."""
+    """Whether these lines differ."""
+    statistic, df1, df2 = _statistic(table, groups, test)
+    if statistic == -CERTAIN:
+        return CERTAIN, statistic, df1, df2
+    log_p = log_f_tail(statistic, df1, df2) if test >= F_TEST else log_chi_square_tail(statistic, df1)
+    return log_p, statistic, df1, df2
+
+
+@shared
+def _statistic(table: Floats, groups: Codes, test: int) -> tuple[float, float, float]:
+    """With its degrees of freedom. Unequal weights count as Kish's effective number of rows, whatever their scale."""
     weight = squared = 0.0
     for group in groups:
         weight += table[group, WEIGHT]
         squared += table[group, SQUARED_WEIGHT]
     if len(groups) < 2:
-        return 0.0, 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0
     if test >= F_TEST:
-        return _f_test(table, groups, weight, weight * weight / squared, test)
+        return _f_statistic(table, groups, weight, weight * weight / squared, test)
     statistic, classes = 0.0, 0
     for column in range(table.shape[1] - 3):
         total = 0.0
         for group in groups:
             total += table[group, column]
-        classes += total > 0
+        if total <= 0:
+            continue
+        classes, share = classes + 1, total / weight
         for group in groups:
-            observed, expected = table[group, column], table[group, WEIGHT] * total / weight
+            observed, expected = table[group, column], table[group, WEIGHT] * share
             if test == PEARSON and expected > 0:
                 statistic += (observed - expected) ** 2 / expected
             elif observed > 0:
                 statistic += 2 * observed * math.log(observed / expected)
     statistic = statistic * weight / squared if statistic > 1e-14 * weight else 0.0
-    df = float((classes - 1) * (len(groups) - 1))
-    return log_chi_square_tail(statistic, df), statistic, df, 0.0
+    return statistic, float((classes - 1) * (len(groups) - 1)), 0.0
 
 
 @shared
-def _f_test(table: Floats, groups: Codes, weight: float, rows: float, test: int) -> Test:
+def _f_statistic(table: Floats, groups: Codes, weight: float, rows: float, test: int) -> tuple[float, float, float]:
     total = squares = between = within = 0.0
     for group in groups:
         total += table[group, 0]
@@ -80,11 +92,10 @@ def _f_test(table: Floats, groups: Codes, weight: float, rows: float, test: int)
         within += table[group, 1] - mean * table[group, 0]
     df1, df2 = len(groups) - 1.0, rows - len(groups)
     if (df2 < 1e-9 and test == F_TEST) or between <= 1e-20 * squares:
-        return 0.0, 0.0, df1, max(df2, 0.0)
+        return 0.0, df1, max(df2, 0.0)
     if df2 < 1e-9 or within <= 1e-13 * squares:
-        return CERTAIN, -CERTAIN, df1, max(df2, 0.0)
-    statistic = between / df1 / (within / df2)
-    return log_f_tail(statistic, df1, df2), statistic, df1, df2
+        return -CERTAIN, df1, max(df2, 0.0)
+    return between / df1 / (within / df2), df1, df2
 
 
 @shared
@@ -125,6 +136,7 @@ def _merge_alike(state: Merging, categories: int, count: int, ordered: bool, flo
         if alike <= rules.log_alpha and not rules.exhaustive:
             break
         count = _join(state, categories, count, first, second)
+        _raise_ceilings(state, first, ordered, rules.test)
     if rules.exhaustive:
         _exchange(state, categories, best_count, False)
         return best_count
@@ -133,15 +145,29 @@ def _merge_alike(state: Merging, categories: int, count: int, ordered: bool, flo
 
 @shared
 def _most_alike(state: Merging, count: int, ordered: bool, test: int) -> tuple[int, int, float]:
+    """Ceilings spare most pairs their p, and most groups a look at their pairs."""
     first, second, alike = 0, 0, -math.inf
     for i in range(count - 1):
-        known, later = state.pair_logs[state.groups[i]], state.groups[i + 1 : i + 2 if ordered else count]
-        for k in range(len(later)):
-            if known[later[k]] > alike:  # Most pairs are known to be less alike, and an untested one never is.
-                log_p = _pair_log(state, i, i + 1 + k, test)
+        own = state.groups[i]
+        if not _above(state.ceilings[own, own], alike):
+            continue
+        highest = -math.inf
+        for k in range(i + 1, i + 2 if ordered else count):
+            if _above(_ceiling(state, own, state.groups[k], test), alike):
+                log_p = _pair_log(state, i, k, test)
                 if _above(log_p, alike):
-                    first, second, alike = i, i + 1 + k, log_p
+                    first, second, alike = i, k, log_p
+            highest = max(highest, state.ceilings[own, state.groups[k]])
+        state.ceilings[own, own] = highest
     return first, second, alike
+
+
+@shared
+def _raise_ceilings(state: Merging, place: int, ordered: bool, test: int) -> None:
+    """The group at this place has changed, and with it one pair of each group before it."""
+    for i in range(max(place - 1, 0) if ordered else 0, place):
+        own = state.groups[i]
+        state.ceilings[own, own] = max(state.ceilings[own, own], _ceiling(state, own, state.groups[place], test))
 
 
 @shared
@@ -194,15 +220,29 @@ def _pair_log(state: Merging, first: int, second: int, test: int) -> float:
     a, b = state.groups[first], state.groups[second]
     if state.pair_logs[a, b] == _UNTESTED:
         state.pair[0], state.pair[1] = a, b
-        state.pair_logs[a, b] = tested(state.table, state.pair, test)[0]
+        state.pair_logs[a, b] = state.ceilings[a, b] = tested(state.table, state.pair, test)[0]
     return state.pair_logs[a, b]
+
+
+@inlined
+def _ceiling(state: Merging, a: int, b: int, test: int) -> float:
+    if state.ceilings[a, b] == _UNTESTED:
+        state.pair[0], state.pair[1] = a, b
+        statistic, df1, df2 = _statistic(state.table, state.pair, test)
+        state.ceilings[a, b] = log_tail_ceiling(statistic, df1, df2)
+    return state.ceilings[a, b]
 
 
 @shared
 def _forget_pairs(state: Merging, count: int) -> None:
     for i in range(count):
-        for k in range(i + 1, count):
-            state.pair_logs[state.groups[i], state.groups[k]] = _UNTESTED
+        for k in range(i, count):
+            _forget_pair(state, state.groups[i], state.groups[k])
+
+
+@inlined
+def _forget_pair(state: Merging, a: int, b: int) -> None:
+    state.pair_logs[a, b] = state.ceilings[a, b] = _UNTESTED
 
 
 @shared
@@ -211,10 +251,10 @@ def _join(state: Merging, categories: int, count: int, first: int, second: int) 
     kept, gone = state.groups[first], state.groups[second]
     for column in range(state.table.shape[1]):
         state.table[kept, column] += state.table[gone, column]
+    for i in range(count):
+        _forget_pair(state, min(kept, state.groups[i]), max(kept, state.groups[i]))
     for category in range(categories):
-        state.pair_logs[kept, category] = state.pair_logs[category, kept] = _UNTESTED
-        if state.owners[category] == gone:
-            state.owners[category] = kept
+        state.owners[category] = kept if state.owners[category] == gone else state.owners[category]
     for i in range(second, count - 1):
         state.groups[i] = state.groups[i + 1]
     return count - 1

@@ -10,8 +10,14 @@ TIE = 1e-10  # Sums that agree to this share are equal, so that the order of add
 
 class Target(NamedTuple):
     y: Floats  # A number, or the index of a class.
-    weights: Floats
+    weights: Floats  # Of all the observations of a row together.
+    repeats: Ints  # The observations of each row. It is empty if each row is one.
     costs: Floats  # (actual, predicted), scaled by the priors. It is empty for a number.
+
+
+@inlined
+def observations_in(repeats: Ints, row: int) -> int:
+    return repeats[row] if len(repeats) else 1
 
 
 @inlined
@@ -22,23 +28,24 @@ def loss_of(target: Target, row: int, answer: float) -> float:
 
 @shared
 def summarise(target: Target, rows: Codes, counts: Ints, weights: Floats) -> tuple[float, float]:
-    """Fill in the rows and weight of each class, or of all. Return the answer and its risk."""
+    """Fill in the observations and weight of each class, or of all. Return the answer and its risk."""
     y, classes = target.y, len(target.costs)
     if classes == 0:
         origin = y[rows[0]] if len(rows) else 0.0  # Equal values then have exactly their own mean.
-        weight = total = risk = 0.0
+        count, weight, total, risk = 0, 0.0, 0.0, 0.0
         for row in rows:
+            count += observations_in(target.repeats, row)
             weight += target.weights[row]
             total += target.weights[row] * (y[row] - origin)
         mean = origin + total / weight if len(rows) else 0.0
         for row in rows:
             risk += target.weights[row] * (y[row] - mean) ** 2
-        counts[0], weights[0] = len(rows), weight
+        counts[0], weights[0] = count, weight
         return mean, risk
     for actual in range(classes):
         counts[actual], weights[actual] = 0, 0.0
     for row in rows:
-        counts[int(y[row])] += 1
+        counts[int(y[row])] += observations_in(target.repeats, row)
         weights[int(y[row])] += target.weights[row]
     answer, least = 0, 0.0
     for predicted in range(classes):

@@ -15,6 +15,7 @@ from gpucta_kernels.growth.impurity import (
     best_grouping,
     clear,
     gain_of,
+    room_for_cuts,
 )
 from gpucta_kernels.growth.risks import TIE, summarise
 from gpucta_kernels.growth.state import Problem, Room, Table, Work
@@ -38,6 +39,8 @@ def prepare(problem: Problem, work: Work, table: Table) -> None:
         value = 1.0 if response.width > 1 else y if len(target.costs) else y - node.answer
         response.slots[i] = slot if response.width > 1 else 0
         response.loads[i, 0], response.loads[i, 1] = mass * value, mass
+        if len(target.repeats):
+            response.repeats[i] = target.repeats[rows[i]]
         impurity += mass if len(target.costs) else mass * value * value
     state.slack = TIE * impurity
 
@@ -50,15 +53,16 @@ def search(problem: Problem, work: Work, table: Table, room: Room, first: int, s
     for j in range(first, stop):
         order, rule = work.orders[j, start : start + work.lengths[state.slot, j]], work.found[j]
         rule.attribute, rule.way, rule.flip = j, problem.shelves[j], 0
-        if len(order) < 2 * least:
+        low, high = room_for_cuts(order, response.repeats, least)
+        if len(order) < 2 or (low > high and rule.way < 0):
             rule.score = 0.0
         elif rule.way >= 0:
             ways = work.ways[rule.way :]
             rule.score, rule.place = best_grouping(order, response, least, state.slack, room.total, room.subsets, ways)
         elif response.width == 1:
-            rule.score, rule.place = best_cut_of_one_slot(order, response.loads, least, state.slack, room.sums)
+            rule.score, rule.place = best_cut_of_one_slot(order, response.loads, low, high, state.slack, room.sums)
         else:
-            rule.score, rule.place = best_cut(order, response, least, state.slack, room.total, room.subsets.left)
+            rule.score, rule.place = best_cut(order, response, low, high, state.slack, room.total, room.subsets.left)
 
 
 @shared
@@ -103,7 +107,7 @@ def agree(problem: Problem, work: Work, table: Table, room: Room, first: int, st
         if j == state.primary:
             votes = 0
         elif rule.way < 0:
-            votes, rule.place, rule.flip = agreeing_cut(order, work.votes, slack, room.leads)
+            votes, rule.place, rule.flip = agreeing_cut(order, work.votes, work.response.repeats, slack, room.leads)
         else:
             votes, rule.place = agreeing_subset(order, work.votes, slack, node.fallback, work.ways[rule.way :])
             votes *= state.cast - votes >= problem.least_misses * problem.vote_unit
@@ -161,7 +165,10 @@ def add_node(problem: Problem, work: Work, table: Table, parent: Word, start: Wo
     node.child = node.surrogates = node.ties = 0
     rows = work.rows[start : start + size]
     node.answer, node.risk = summarise(problem.target, rows, table.counts[place], table.weights[place])
-    if size >= problem.min_split and node.depth < problem.levels and node.risk > max(problem.floor, 0.0):
+    count = 0
+    for each in table.counts[place]:
+        count += each
+    if count >= problem.min_split and node.depth < problem.levels and node.risk > max(problem.floor, 0.0):
         node.hope = node.risk - problem.floor
         work.stack[state.top] = place
         state.top += 1

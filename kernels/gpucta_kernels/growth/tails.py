@@ -19,11 +19,27 @@ def _lentz(numerator: float, denominator: float, c: float, d: float) -> tuple[fl
     return (c if c != 0 else 1e-300), 1 / (d if d != 0 else 1e-300)
 
 
+@inlined
+def log_tail_ceiling(statistic: float, df1: float, df2: float) -> float:
+    """A cheap upper bound for either tail, which is close where p is near 1. Chi-square has a `df2` of 0.
+
+    With one degree of freedom, the root of chi-square is normal, and the logarithm of that tail lies under its tangent
+    at 0. The root of F is Student's t, whose tail lies under Cauchy's.
+    """
+    if df1 != 1 or 0 < df2 < 1:
+        return 0.0
+    return -0.63 * math.sqrt(statistic / (1 + statistic)) if df2 else -0.79 * math.sqrt(statistic)
+
+
 @shared
 def log_chi_square_tail(statistic: float, df: float) -> float:
     a, x = df / 2, statistic / 2
     if x <= 0:
         return 0.0
+    if df == 2:
+        return -x
+    if df == 1 and x < 600:
+        return math.log(math.erfc(math.sqrt(x)))
     log_front = a * math.log(x) - x - math.lgamma(a)
     if x < a + 1:
         term = total = 1 / a
