@@ -44,6 +44,6 @@ def family(
         dataset = data.read(runtime.progress)
         job = prepare_job("tree", dataset, columns.selection(dataset, target), variants[0], say=runtime.progress.say)
         result = descendant_families(job.sample, job.settings, runtime, [variant.loo for variant in variants])
-    replace(outputs, save=None, export=None).deliver(result, family_blocks(result))
-    if outputs.save or outputs.export:
-        replace(outputs, json=None, html=None).write(result.chosen_result(), ())
+        replace(outputs, save=None, export=None).deliver(result, family_blocks(result))
+        if outputs.save or outputs.export:
+            replace(outputs, json=None, html=None).write(result.result_of(None, job.sample, runtime), ())

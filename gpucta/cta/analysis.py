@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from gpucta.cta.candidates import Accepted, count_tried, in_rank_order, ranks
 from gpucta.cta.checkpoint import Checkpoint
-from gpucta.cta.describing import described, evidence_of, split_of, training_performance
+from gpucta.cta.describing import described, evidence_of, split_of
 from gpucta.cta.evidence import Fitted
 from gpucta.cta.forest import STEM, Forest
 from gpucta.cta.growth import Grower
 from gpucta.cta.planting import plant
 from gpucta.cta.problem import Above, Problem, check_cta
 from gpucta.cta.result import CTAResult, ScoredTree
+from gpucta.cta.scoring import Scorer
 from gpucta.cta.search import Found, Searcher
-from gpucta.cta.whole_tree_loo import whole_tree_loo
 from gpucta.data.sample import Sample
 from gpucta.runtime import Runtime
 from gpucta.settings import Settings
@@ -41,15 +41,15 @@ class Analysis:
         self._started = time.perf_counter()
         self._problem, self._runtime = Problem(sample, settings, above), runtime
         self._searcher = Searcher(self._problem, runtime, keep)
-        self._scored: dict[bytes, ScoredTree] = {}
+        self._scorer = Scorer(self._searcher.grower)
 
     def fit(self, min_denom: int) -> CTAResult:
         problem, found = self._problem, self._search(min_denom)
-        levels = problem.enumerated_levels
-        unpruned = self._score(found.unpruned.tree)
-        pruned = self._score(found.pruned.tree) if levels or problem.settings.prune is not None else None
-        over_roots = self._score(found.over_roots.tree) if levels else None
-        enumerated = self._score(found.over_all.tree) if levels == 2 else over_roots
+        levels, score = problem.enumerated_levels, self._scorer.scored
+        unpruned = score(found.unpruned.tree)
+        pruned = score(found.pruned.tree) if levels or problem.settings.prune is not None else None
+        over_roots = score(found.over_roots.tree) if levels else None
+        enumerated = score(found.over_all.tree) if levels == 2 else over_roots
         started, self._started = self._started, time.perf_counter()
         return CTAResult(
             settings=replace(problem.settings, min_denom=min_denom),
@@ -64,11 +64,22 @@ class Analysis:
             seconds=self._started - started,
         )
 
+    def final(self, min_denom: int) -> ScoredTree:
+        """The final tree of `fit`, without the work of scoring those that led to it."""
+        return self._scorer.scored(self._final(min_denom))
+
     def bare_tree(self, min_denom: int) -> Tree:
         """The final tree without its evidence, for folds and shuffles, which only predict with it."""
+        return described(self._problem, self._final(min_denom))
+
+    def learn_from(self, other: "Analysis") -> None:
+        """Share the permutations counted by an analysis of the same sample, whose settings differ only in LOO."""
+        self._searcher.grower.examiner.tester.memory = other._searcher.grower.examiner.tester.memory
+
+    def _final(self, min_denom: int) -> Forest:
         problem, found = self._problem, self._search(min_denom)
         greedy = found.unpruned if problem.settings.prune is None else found.pruned
-        return described(problem, (greedy, found.over_roots, found.over_all)[problem.enumerated_levels].tree)
+        return (greedy, found.over_roots, found.over_all)[problem.enumerated_levels].tree
 
     def _search(self, min_denom: int) -> Found:
         grower = self._searcher.grower
@@ -86,15 +97,6 @@ class Analysis:
             checkpoint.save_if_due()
         checkpoint.save()
         return checkpoint.found
-
-    def _score(self, forest: Forest) -> ScoredTree:
-        shape = np.array([forest.splits[field] for field in ("parent", "side", "attribute")]).tobytes()
-        if shape not in self._scored:
-            grower, settings = self._searcher.grower, self._problem.settings
-            tree = described(self._problem, forest, evidence_of(grower, forest))
-            loo = whole_tree_loo(grower, forest, tree) if settings.loo != "off" and len(tree.nodes) > 1 else None
-            self._scored[shape] = ScoredTree(tree, training_performance(tree, settings.guarded), loo)
-        return self._scored[shape]
 
 
 class Candidate(NamedTuple):
@@ -121,10 +123,10 @@ def node_candidates(
     orders, starts = grower.fitter.orders(grower.root, at, attributes)
     rules = Fitted(fits[0, attributes], attributes, starts, orders)
     untested = Accepted(at, rules, np.zeros(len(at)), count_tried(problem, fits)[at])
-    plant(grower.examiner, grower.host, forest, grower.root_node, [untested])
+    planted = plant(grower.examiner, grower.host, forest, grower.root_node, [untested])
     return [
         Candidate(split_of(problem, forest, i), tuple(forest.splits["answers"][i].tolist()), evidence, a in admitted)
-        for i, (a, evidence) in enumerate(zip(attributes, evidence_of(grower, forest), strict=True), 1)
+        for i, (a, evidence) in enumerate(zip(attributes, evidence_of(grower, forest, planted), strict=True), 1)
     ]
 
 

@@ -10,7 +10,7 @@ from gpucta.cta.problem import Problem
 from gpucta.oda.performance import Confusion, Performance
 from gpucta.oda.significance import sidak_adjusted
 from gpucta.tree.model import Evidence, Node, Split, Tree
-from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.arrays import Array, Floats, Ints
 from gpucta_kernels.cuts import cutpoint
 from gpucta_kernels.two_class.criterion import GOES_RIGHT, LOO_ROWS, RIGHT_ROWS, ROWS
 
@@ -46,9 +46,9 @@ def split_of(problem: Problem, forest: Forest, split: int) -> Split:
     return Split(attribute=attribute, groups=tuple(tuple(codes[sides == side].tolist()) for side in (0, 1)))
 
 
-def evidence_of(grower: Grower, forest: Forest) -> list[Evidence]:
-    """For each split but the stem. Every p has had all its draws."""
-    problem, chosen = grower.problem, np.arange(1, len(forest.splits))
+def evidence_of(grower: Grower, forest: Forest, chosen: Ints) -> list[Evidence]:
+    """For each of these splits. Every p has had all its draws."""
+    problem = grower.problem
     rules, loo = Fitted.of(forest, chosen), problem.settings.loo != "off"
     p_values = grower.examiner.p_values(rules)
     loo_p_values = grower.examiner.p_values(rules, loo=True) if loo else [None] * len(chosen)
@@ -63,7 +63,7 @@ def evidence_of(grower: Grower, forest: Forest) -> list[Evidence]:
             stable=bool(is_stable(fit, problem.tie)) if loo else None,
         )
         for fit, p, loo_p, tried in zip(
-            rules.fits, p_values, loo_p_values, forest.splits["tried"][1:].tolist(), strict=True
+            rules.fits, p_values, loo_p_values, forest.splits["tried"][chosen].tolist(), strict=True
         )
     ]
 

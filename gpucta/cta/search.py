@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpucta.cta.fits import smaller_side
 from gpucta.cta.forest import Forest
 from gpucta.cta.growth import Grower
 from gpucta.cta.problem import Problem
@@ -39,14 +40,14 @@ class Searcher:
         self.problem, self.runtime, self.grower = problem, runtime, Grower(problem, runtime)
         self._keep, self._kept_at = keep, 0
         self._kept: dict[int, Forest] = {}  # By the attribute of each root.
+        self._kept_roots: Forest | None = None
 
     def search(self, min_denom: int, found: Found) -> Iterator[Found]:
         """Go on from a state, and yield the state after each batch of roots."""
-        roots = self.grower.roots(min_denom, every=self.problem.enumerated_levels > 0)
-        waiting = np.arange(1 + found.roots, len(roots.splits))
         if min_denom < self._kept_at:
-            self._kept.clear()
-        self._kept_at = min_denom
+            self._kept, self._kept_roots = {}, None
+        self._kept_at, roots = min_denom, self._roots(min_denom)
+        waiting = np.arange(1 + found.roots, len(roots.splits))
         doing = f"Enumerating {len(roots.splits) - 1} roots" if self.problem.enumerated_levels else "Growing the tree"
         with self.runtime.progress.task(doing, len(roots.splits) - 1) as advance:
             advance(found.roots)
@@ -71,6 +72,15 @@ class Searcher:
         if problem.enumerated_levels == 2:
             over_all = pruner.best(pruner.all_tops(), problem.settings.min_obs, over_all)
         return Found(found.roots + count, unpruned, pruned, over_roots, over_all)
+
+    def _roots(self, min_denom: int) -> Forest:
+        """A larger MINDENOM only removes candidates, so those that still meet it need no new test."""
+        every, roots = self.problem.enumerated_levels > 0, self._kept_roots
+        if roots is not None and len(small := np.flatnonzero(smaller_side(roots.splits["fit"][1:]) < min_denom)):
+            roots = roots.subset(np.delete(np.arange(1, len(roots.splits)), small)) if every else None
+        roots = roots or self.grower.roots(min_denom, every)
+        self._kept_roots = roots if self._keep else None
+        return roots
 
     def _grown(self, roots: Forest, min_denom: int, advance: Advance) -> Forest:
         attributes = roots.splits["attribute"][1:].tolist()

@@ -1,56 +1,61 @@
 """Leave-one-out for a whole tree: cuts refitted, structure fixed."""
 
-import math
-
 import numpy as np
 
 from gpucta.cta.forest import Forest
 from gpucta.cta.growth import Grower
+from gpucta.cta.problem import Problem
 from gpucta.oda.performance import Performance
 from gpucta.tree.model import Tree
-from gpucta_kernels.arrays import Floats
+from gpucta.tree.routing import Router
+from gpucta_kernels.arrays import Array, Ints
 from gpucta_kernels.two_class.criterion import GOES_RIGHT, LOO_GOES_RIGHT, LOO_HAS_NO_RULE, LOO_SAYS_ONE
 
 _UNCLASSIFIED = -1
 
 
-def whole_tree_loo(grower: Grower, forest: Forest, tree: Tree) -> Performance:
-    """Send each row down the tree that `described` made of a forest, by each node's rule refitted without it."""
-    sample, splits, guarded = grower.problem.sample, forest.splits[1:], grower.problem.settings.guarded
+def loo_outcomes(grower: Grower, forest: Forest, chosen: Ints) -> list[Array]:
+    """For each of these splits, what its rule does with each entry of its order when refitted without it."""
+    starts, lengths = forest.splits["start"][chosen], forest.lengths(chosen)
+    outcomes = grower.host.outcomes(forest.orders, starts, lengths, forest.splits["attribute"][chosen], loo=True)
+    return [outcomes[start : start + length].copy() for start, length in zip(starts, lengths, strict=True)]
+
+
+def whole_tree_loo(problem: Problem, forest: Forest, tree: Tree, outcomes: Array) -> Performance:
+    """Send each row down the tree that `described` made of a forest, by the `loo_outcomes` of all its splits."""
+    sample, splits, guarded = problem.sample, forest.splits[1:], problem.settings.guarded
     starts, lengths = splits["start"].copy(), forest.lengths(np.arange(1, len(forest.splits)))
-    outcomes = grower.host.outcomes(forest.orders, starts, lengths, splits["attribute"], loo=True)
     rows, says = (forest.orders >> 2).astype(np.intp), (outcomes & LOO_SAYS_ONE > 0).view(np.int8)
 
     # Most rows keep to their training path, and take the answer of the last rule on it.
     said = np.full(len(sample), tree.nodes[0].answer if guarded else _UNCLASSIFIED, np.int8)
-    for start, length, children in zip(starts.tolist(), lengths.tolist(), splits["children"], strict=True):
-        part, provisional = slice(start, start + length), (children >= 0) & (not guarded)
-        said[rows[part]] = np.where(provisional.take(outcomes[part] & GOES_RIGHT), _UNCLASSIFIED, says[part])
-
-    departures = np.flatnonzero(
-        (outcomes & LOO_HAS_NO_RULE > 0) | ((outcomes & LOO_GOES_RIGHT > 0) != (outcomes & GOES_RIGHT > 0))
-    )
-    first_departures = departures[np.unique(rows[departures], return_index=True)[1]]
-    for entry, split in zip(first_departures, np.searchsorted(starts, first_departures, "right"), strict=True):
-        row, place = rows[entry], 2 * split - 1 + (outcomes[entry] & LOO_GOES_RIGHT > 0)
-        answer = (
-            None if outcomes[entry] & LOO_HAS_NO_RULE else _strayed(tree, place, sample.x[:, row], says[entry], guarded)
+    for start, length, inner in zip(starts.tolist(), lengths.tolist(), splits["children"] >= 0, strict=True):
+        part = slice(start, start + length)
+        said[rows[part]] = (
+            says[part] if guarded else np.where(inner.take(outcomes[part] & GOES_RIGHT), _UNCLASSIFIED, says[part])
         )
-        said[row] = 1 - sample.y[row] if answer is None else answer
+
+    goes_right, ruleless = outcomes & LOO_GOES_RIGHT > 0, outcomes & LOO_HAS_NO_RULE > 0
+    if len(entries := np.flatnonzero(ruleless | (goes_right != (outcomes & GOES_RIGHT > 0)))):
+        strays, firsts = np.unique(rows[entries], return_index=True)
+        entries = entries[firsts]
+        places = 2 * np.searchsorted(starts, entries, "right") - 1 + goes_right[entries]
+        answers = _strayed(problem, tree, strays, places, says[entries])
+        said[strays] = np.where(ruleless[entries], 1 - sample.y[strays], answers)
 
     counted = said != _UNCLASSIFIED
     weights = None if sample.weights is None else sample.weights[counted]
     return Performance.tally(sample.y[counted], said[counted], 2, weights)
 
 
-def _strayed(tree: Tree, place: int, values: Floats, answer: float, guarded: bool) -> float | None:
-    """The answer for a row below a node that it never was in, whose rules it had no part in. None is wrong."""
-    while (split := (node := tree.nodes[place]).split) is not None:
-        value = values[split.attribute]
-        if math.isnan(value):
-            return answer if guarded else _UNCLASSIFIED
-        if split.groups and not any(value in group for group in split.groups):
-            return None
-        place = node.children[int(value in split.groups[1] if split.groups else value > split.cuts[0])]
-        answer = tree.nodes[place].answer
-    return answer
+def _strayed(problem: Problem, tree: Tree, rows: Ints, places: Ints, says: Array) -> Array:
+    """The answers for rows sent to nodes that they never were in, and whose rules they had no part in.
+
+    One that goes no further takes what the refitted rule `says`. A category that a node never saw counts as wrong.
+    """
+    x, y = problem.sample.x, problem.sample.y
+    ends = Router(tree).nodes(x[:, rows], starts=places)
+    nodes = np.array([(node.answer, node.split.attribute if node.split else -1) for node in tree.nodes], np.int64)
+    answers, attributes = np.where(ends == places, says, nodes[ends, 0]), nodes[ends, 1]
+    if_missing = answers if problem.settings.guarded else _UNCLASSIFIED
+    return np.where(attributes < 0, answers, np.where(np.isnan(x[attributes, rows]), if_missing, 1 - y[rows]))

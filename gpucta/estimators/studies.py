@@ -44,9 +44,13 @@ class Study:
 
 
 class FamilyStudy(Study):
+    def __init__(self, result: Any, blocks: Callable[[Any], Sequence[Block]], refit: Callable[[Any], Any]) -> None:
+        super().__init__(result, blocks)
+        self._refit = refit
+
     def model(self, member: Any = None) -> Model:
         """One of the `members` of its `families`, ready to apply and save. Without one, the tree of least D."""
-        return Model(self.result_.chosen_result() if member is None else member.result)
+        return Model(self._refit(member))
 
 
 class BalanceStudy(Study):

@@ -5,6 +5,7 @@ X and y are as in `fit`. An estimator that is not yet fitted is first fitted to 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from msgspec import structs
@@ -118,7 +119,8 @@ class Validating:
         sample = self._rows(X, y, sample_weight).sample
         policies = loo if isinstance(loo, Sequence) and not isinstance(loo, str) else [loo]
         checked = [struct_of(Settings, loo="report" if policy == "ignore" else policy).loo for policy in policies]
-        return FamilyStudy(descendant_families(sample, self._cta_settings(), self._runtime(), checked), family_blocks)
+        found = descendant_families(sample, self._cta_settings(), runtime := self._runtime(), checked)
+        return FamilyStudy(found, family_blocks, partial(found.result_of, sample=sample, runtime=runtime))
 
     def decompose(self, X: Any, y: Any, sample_weight: Any = None) -> "Study":
         """Take the best significant attribute, drop it and the rows that it gets right, and repeat."""

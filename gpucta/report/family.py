@@ -47,12 +47,6 @@ def _family(family: Family) -> dict[str, Any]:
     return {"steps": list(family.steps)} | fields(family)
 
 
-@plain.register
-def _member(member: Member) -> dict[str, Any]:
-    figures = {name: plain(getattr(member, name)) for name in member.__struct_fields__ if name != "result"}
-    return figures | {"policy": member.result.settings.loo, "model": plain(member.result.final)}
-
-
 def _one_family(family: Family, ess: str) -> list[Block]:
     blocks: list[Block] = [Heading(policy_name(family.policy))]
     ending = Paragraph(f"At MINDENOM {family.ends_at:,} there is no tree.")
@@ -97,16 +91,16 @@ def _comparison(result: Families, ess: str) -> Table:
 
 
 def _chosen_blocks(member: Member) -> list[Block]:
-    policy = member.result.settings.loo
+    policy = member.policy
     text = (
         f"{policy_name(policy)}, MINDENOM {member.min_denom:,}. These rows chose it, and so flatter it. To "
         f"cross-validate it, run gpucta tree with the same options and --loo {policy} --min-denom {member.min_denom}."
     )
-    return [Heading("The tree of least D"), Paragraph(text), *outline_blocks(member.result.final.tree)]
+    return [Heading("The tree of least D"), Paragraph(text), *outline_blocks(member.model.tree)]
 
 
 def _root(member: Member) -> str:
-    tree = member.result.final.tree
+    tree = member.model.tree
     return shortened(tree.attributes[tree.nodes[0].split.attribute].name, 20) if tree.nodes[0].split else ""
 
 
@@ -119,7 +113,7 @@ def _figure_names(ess: str) -> list[str]:
 
 
 def _figures(member: Member) -> list[str]:
-    final = member.result.final
+    final = member.model
     share = percent_of_sample(final.tree, final.training.counts.total if final.training else 0)
     return [percent(share, 0), *map(figure, (member.training.ess, member.training.d, member.loo.ess, member.loo.d))]
 

@@ -31,14 +31,17 @@ class Router:
         if attributes is not None:
             self._steps[:, 3] = np.searchsorted(attributes, self._steps[:, 3])
 
-    def nodes(self, x: Array, threads: int = 1) -> Codes:
-        """`x` is (attributes, rows), coded as the tree's attributes. NaN is missing, and -1 an unseen category."""
+    def nodes(self, x: Array, threads: int = 1, starts: Array | None = None) -> Codes:
+        """`x` is (attributes, rows), coded as the tree's attributes. NaN is missing, and -1 an unseen category.
+
+        Each row sets out from the root, or from its node in `starts`.
+        """
         if x.ndim != 2 or len(x) != self._width:
             raise ValueError(f"Expected {self._width} attributes by any number of rows, not {x.shape}.")
         if not self._inner[0]:
             return np.zeros(x.shape[1], np.int32)
         values = x if x.dtype == np.float32 else np.asarray(x, np.float64)
-        return routing.route(values, self._steps, self._cuts, threads)
+        return routing.route(values, self._steps, self._cuts, threads, starts)
 
     def route(self, x: Array, threads: int = 1) -> Routes:
         nodes = self.nodes(x, threads)
@@ -54,7 +57,7 @@ class _Graph:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.steps = [(0, 0, 0, 0)] * len(tree.nodes)
+        self.steps = [(~place, ~place, ~place, 0) for place in range(len(tree.nodes))]
         self.cuts = [0.0] * len(tree.nodes)
         for place, node in enumerate(tree.nodes):
             if node.split is not None:

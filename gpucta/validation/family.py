@@ -1,18 +1,18 @@
 """The descendant family: the trees that follow from raising MINDENOM past each one's smallest endpoint."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gpucta.cta.analysis import Analysis
-from gpucta.cta.result import CTAResult
+from gpucta.cta.analysis import Analysis, fit_cta
+from gpucta.cta.result import CTAResult, ScoredTree
 from gpucta.data.sample import Sample
 from gpucta.errors import UserError
 from gpucta.oda.performance import Performance, distance
-from gpucta.runtime import Runtime
+from gpucta.runtime import Advance, Runtime
 from gpucta.settings import Settings
 from gpucta.validation.refitting import silenced
 
@@ -33,12 +33,13 @@ class Standing(Struct, frozen=True):
 
 
 class Member(Struct, frozen=True, kw_only=True):
+    policy: str | float  # As Settings.loo.
     min_denom: int
     endpoints: int
     smallest_endpoint: int
     training: Standing
     loo: Standing
-    result: CTAResult
+    model: ScoredTree
 
 
 class Best(Struct, frozen=True):
@@ -82,10 +83,11 @@ class Families(Struct, frozen=True, kw_only=True):
         members = [member for family in self.families for member in family.members if member.training.d is not None]
         return min(members, key=lambda m: (round(m.training.d or 0, _DIGITS), -(m.loo.ess or 0)), default=None)
 
-    def chosen_result(self) -> CTAResult:
-        if self.chosen is None:
+    def result_of(self, member: Member | None, sample: Sample, runtime: Runtime) -> CTAResult:
+        """The whole analysis of a member, or of the chosen one, as it is saved and reported."""
+        if (member := member or self.chosen) is None:
             raise UserError("The family holds no tree, so there is none to save, draw or apply.")
-        return self.chosen.result
+        return fit_cta(sample, replace(self.settings, loo=member.policy, min_denom=member.min_denom), runtime)
 
 
 def descendant_families(
@@ -93,8 +95,8 @@ def descendant_families(
 ) -> Families:
     """Each family starts from `settings.min_denom`."""
     started = time.perf_counter()
-    variants = [replace(settings, loo="report" if policy == "off" else policy) for policy in policies]
-    families = tuple(_family(sample, variant, runtime) for variant in dict.fromkeys(variants))
+    distinct = dict.fromkeys("report" if policy == "off" else policy for policy in policies)
+    families = tuple(_families(sample, [replace(settings, loo=policy) for policy in distinct], runtime))
     return Families(
         settings=settings,
         target=sample.target.name,
@@ -106,15 +108,25 @@ def descendant_families(
     )
 
 
-def _family(sample: Sample, settings: Settings, runtime: Runtime) -> Family:
+def _families(sample: Sample, variants: Sequence[Settings], runtime: Runtime) -> Iterator[Family]:
+    earlier, length = None, len(variants) * len(sample) / 2
+    with runtime.progress.task("Descending the family", length) as advance, silenced(runtime) as silent:
+        for settings in variants:
+            analysis = Analysis(sample, settings, silent, keep=True)
+            if earlier is not None:
+                analysis.learn_from(earlier)
+            earlier = analysis
+            yield (family := _family(analysis, settings, advance))
+            advance(len(sample) / 2 - family.ends_at)
+
+
+def _family(analysis: Analysis, settings: Settings, advance: Advance) -> Family:
     members: list[Member] = []
     min_denom = settings.min_denom
-    with runtime.progress.task("Descending the family", len(sample) / 2) as advance, silenced(runtime) as silent:
-        analysis = Analysis(sample, settings, silent, keep=True)
-        while len((result := analysis.fit(min_denom)).final.tree.nodes) > 1:
-            members.append(_member(result))
-            advance(members[-1].smallest_endpoint + 1 - min_denom)
-            min_denom = members[-1].smallest_endpoint + 1
+    while len((final := analysis.final(min_denom)).tree.nodes) > 1:
+        members.append(_member(final, settings.loo, min_denom))
+        advance(members[-1].smallest_endpoint + 1 - min_denom)
+        min_denom = members[-1].smallest_endpoint + 1
     return Family(
         policy=settings.loo,
         members=tuple(members),
@@ -124,16 +136,16 @@ def _family(sample: Sample, settings: Settings, runtime: Runtime) -> Family:
     )
 
 
-def _member(result: CTAResult) -> Member:
-    final = result.final
+def _member(final: ScoredTree, policy: str | float, min_denom: int) -> Member:
     sizes = [final.tree.nodes[place].n for place in final.tree.endpoints]
     return Member(
-        min_denom=result.settings.min_denom,
+        policy=policy,
+        min_denom=min_denom,
         endpoints=len(sizes),
         smallest_endpoint=min(sizes),
         training=Standing.of(final.training, len(sizes)),
         loo=Standing.of(final.loo, len(sizes)),
-        result=result,
+        model=final,
     )
 
 

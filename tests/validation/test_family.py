@@ -23,7 +23,7 @@ def test_each_member_is_a_separate_fit_past_the_last_ones_smallest_endpoint(seed
         while (final := fit_cta(data, replace(chosen, loo=family.policy, min_denom=min_denom), ONE).final).training:
             expected.append(final)
             min_denom = 1 + min(node.n for node in final.tree.nodes if node.split is None)
-        assert [member.result.final for member in family.members] == expected
+        assert [member.model for member in family.members] == expected
         assert family.ends_at == min_denom
 
 
@@ -31,7 +31,7 @@ def test_the_least_d_and_the_greatest_ess_are_marked():
     found = descendant_families(sample(rows=400), CLASSIC, ONE)
     family = found.families[0]
     for best, part in ((family.best_in_training, "training"), (family.best_in_loo, "loo")):
-        figures = [getattr(member.result.final, part).counts.ess for member in family.members]
+        figures = [getattr(member.model, part).counts.ess for member in family.members]
         distances = [m.endpoints * (100 / ess - 1) for m, ess in zip(family.members, figures, strict=True)]
         assert (best.greatest_ess, best.least_d) == (figures.index(max(figures)), distances.index(min(distances)))
     assert family.best_in_training.least_d != family.best_in_training.greatest_ess
@@ -42,7 +42,7 @@ def test_noise_has_an_empty_family():
     found = descendant_families(sample(effect=0), GUARDED, ONE)
     assert [family.steps for family in found.families] == [(1,)] * 3
     with pytest.raises(UserError, match="no tree"):
-        found.chosen_result()
+        found.result_of(None, sample(effect=0), ONE)
 
 
 def test_myeloma_steps_through_the_recorded_programs(reference, tmp_path):

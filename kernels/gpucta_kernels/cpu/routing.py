@@ -16,13 +16,13 @@ _WIDEST_WARMED = 128
 _PIECE_ROWS = 1 << 16
 
 
-def route(x: Array, steps: Codes, cuts: Floats, threads: int) -> Codes:
-    """The end that each column of `x` reaches from step 0. `x` is float32 or float64, in either order."""
+def route(x: Array, steps: Codes, cuts: Floats, threads: int, starts: Array | None = None) -> Codes:
+    """The end that each column of `x` reaches from its start, or step 0. `x` is float32 or float64, in either order."""
     attributes, rows = x.shape
     across, down = (1, attributes) if x.flags.f_contiguous else (rows, 1)
     cells = x.T.ravel() if x.flags.f_contiguous else x.ravel()
     cells.flags.writeable = False  # One compiled signature serves read-only and writable data.
-    ends = np.empty(rows, np.int32)
+    ends = np.zeros(rows, np.int32) if starts is None else starts.astype(np.int32)
 
     def work(first: int) -> None:
         lanes = np.empty((2, _LANES), np.uint32)
@@ -49,7 +49,7 @@ def _route(
     for start in range(0, len(ends), _LANES):
         count = min(_LANES, len(ends) - start)
         for lane in range(count):
-            rows[lane], at[lane] = start + lane, 0
+            rows[lane], at[lane] = start + lane, ends[start + lane]
         if 1 < down <= _WIDEST_WARMED:  # Memory gives whole short rows, in order, faster than scattered cells.
             for cell in range((first + start) * down, (first + start + count) * down, 8):
                 warmed += cells[uint64(cell)]
