@@ -116,7 +116,7 @@ class Growing:
             progress = runtime.progress
             sample, selection = target.read(data, columns, checks.group or self.fold_column, progress)
             files = [data.like(path).read(progress) for path in checks.holdouts or ()]
-            holdouts = named_holdouts(files, selection, sample, progress.say)
+            holdouts = named_holdouts(files, selection, sample, progress.say, grouped=not self.fold_column)
             result = analyse(sample, settings, runtime, sample.groups if self.fold_column else None)
             if holdouts or plan.uses_the_sample:
                 from gpucta.validation.analysis import validated

@@ -93,7 +93,7 @@ def prepare_job(
 
         check_oda(sample, settings)
     files = [each for each in (holdout, *validating.holdouts) if each is not None]
-    holdouts = named_holdouts(files, selection, sample, say)
+    holdouts = named_holdouts(files, selection, sample, say, grouped=analysis == "tree")
     return Job(analysis, sample, settings, holdouts, replace(validating.plan, seed=settings.seed))
 
 

@@ -1,9 +1,10 @@
 """The report of propensity weights and covariate balance."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gpucta.report.blocks import Block, Heading, Paragraph, Plot, Table, counted, figure, printable, shortened
+from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Plot, Table, counted, figure, printable, shortened
 from gpucta.report.conditions import estimate, label
 from gpucta.report.json import fields, plain
 from gpucta.report.trees import outline_blocks
@@ -13,7 +14,7 @@ from gpucta.validation.balance import BALANCED_WITHIN, Balance, Contrast, Covari
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_PLOTTED = 40
+_MOST_SHOWN = 40  # In the terminal and in the plot.
 _EMPTY_CELLS = {
     "keep": "The formula is applied to the rows that are there, which have no counterparts and stay unbalanced.",
     "drop": "Those rows get no weight, so the weighted groups stand for the other strata only.",
@@ -36,7 +37,7 @@ def balance_blocks(balance: Balance) -> list[Block]:
         _weights_table(balance, groups),
         *map(Paragraph, _weight_notes(balance)),
         Heading("Covariates"),
-        _covariates_table(balance, groups),
+        *_covariate_blocks(balance, groups),
         Plot(
             partial(_draw, balance),
             f"Standardised differences. Between the dashed lines they are within {BALANCED_WITHIN:g}.",
@@ -91,7 +92,22 @@ def _weight_notes(balance: Balance) -> list[str]:
     return notes
 
 
-def _covariates_table(balance: Balance, groups: list[str]) -> Table:
+def _covariate_blocks(balance: Balance, groups: list[str]) -> list[Block]:
+    terms = _terms(balance)
+    caption = (
+        "Each group's mean or share; their difference, in pooled standard deviations before weighting; and the ESS "
+        f"of the best rule for telling the groups apart. A star marks a difference over {BALANCED_WITHIN:g}."
+    )
+    if len(terms) <= _MOST_SHOWN:
+        return [_covariates_table(terms, groups, caption)]
+    caption += f" These are the {_MOST_SHOWN} largest of {len(terms):,} differences."
+    return [
+        _covariates_table(_worst(balance), groups, caption),
+        Detail(lambda: [_covariates_table(terms, groups, "All of them")]),
+    ]
+
+
+def _covariates_table(terms: list[tuple[Covariate, Term]], groups: list[str], caption: str) -> Table:
     names = [shortened(name, 12) for name in groups]
     header = ["Covariate", *names, "Difference", "ESS", *(f"{name} after" for name in (*names, "Difference", "ESS"))]
     rows = [
@@ -102,13 +118,9 @@ def _covariates_table(balance: Balance, groups: list[str]) -> Table:
             *_cells(term.after),
             figure(covariate.ess_after, 1) if first else "",
         ]
-        for covariate, term in _terms(balance)
-        for first in [term is covariate.terms[0]]
+        for place, (covariate, term) in enumerate(terms)
+        for first in [place == 0 or covariate is not terms[place - 1][0]]
     ]
-    caption = (
-        "Each group's mean or share; their difference, in pooled standard deviations before weighting; and the ESS "
-        f"of the best rule for telling the groups apart. A star marks a difference over {BALANCED_WITHIN:g}."
-    )
     return Table(header, rows, caption)
 
 
@@ -121,6 +133,16 @@ def _terms(balance: Balance) -> list[tuple[Covariate, Term]]:
     return [(covariate, term) for covariate in balance.covariates for term in covariate.terms]
 
 
+def _worst(balance: Balance) -> list[tuple[Covariate, Term]]:
+    """The terms that differ most, before or after weighting, in the order of their differences before."""
+
+    def size(contrast: Contrast) -> float:
+        return math.inf if contrast.difference is None else abs(contrast.difference)
+
+    worst = sorted(_terms(balance), key=lambda each: -max(size(each[1].before), size(each[1].after)))[:_MOST_SHOWN]
+    return sorted(worst, key=lambda each: -size(each[1].before))
+
+
 def _term_name(covariate: Covariate, term: Term) -> str:
     if term.missing:
         return f"{covariate.name} is missing"
@@ -130,11 +152,7 @@ def _term_name(covariate: Covariate, term: Term) -> str:
 def _draw(balance: Balance) -> "Figure":
     from gpucta.report.pictures import COLOURS, GREY
 
-    def size(contrast: Contrast) -> float:
-        return abs(contrast.difference or 0)
-
-    worst = sorted(_terms(balance), key=lambda each: -max(size(each[1].before), size(each[1].after)))[:_MOST_PLOTTED]
-    shown = sorted(worst, key=lambda each: -size(each[1].before))
+    shown = _worst(balance)
     picture, axes = blank(6.2, 1.3 + 0.22 * len(shown))
     for limit, style in ((-BALANCED_WITHIN, "--"), (0, "-"), (BALANCED_WITHIN, "--")):
         axes.axvline(limit, color=GREY, linewidth=0.7, linestyle=style)

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from gpucta.cta.result import ScoredTree
 from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Plot, Table, counted, figure, shortened
 from gpucta.report.json import fields, plain
 from gpucta.report.performance import percent
@@ -14,7 +15,7 @@ from gpucta.validation.family import Families, Family, Member
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MEMBERS_IN_TERMINAL = 30
+_MEMBERS_IN_TERMINAL = 15
 
 
 def family_blocks(result: Families) -> list[Block]:
@@ -23,12 +24,16 @@ def family_blocks(result: Families) -> list[Block]:
     summary = (
         f"{'Guarded' if settings.guarded else 'Classic'} CTA of {result.target}: {counted(result.rows, 'row')}"
         f"{weights}. Ran on {result.device} in {result.seconds:.2f} s. Each tree's MINDENOM is one more than the "
-        "smallest endpoint of the tree before. In LOO, cuts are refitted and the structure is fixed."
+        "smallest endpoint of the tree before. In LOO, cuts are refitted and the structure is fixed. Best "
+        f"marks the least D and the greatest {ess}."
     )
     blocks: list[Block] = [Heading(settings.title or f"Descendant family for {result.target}", 1), Paragraph(summary)]
     for family in result.families:
-        blocks += _one_family(family, ess)
-    if len(result.families) > 1 and result.chosen is not None:
+        first = next(each for each in result.families if _trees(each) == _trees(family))
+        same = Paragraph(f"The trees are the same as under {policy_name(first.policy)}.")
+        blocks.append(Heading(policy_name(family.policy)))
+        blocks += [same] if first is not family and family.members else _one_family(family, ess)
+    if any(_trees(family) != _trees(result.families[0]) for family in result.families):
         blocks += [Heading("The policies compared"), _comparison(result, ess)]
     return blocks + (_chosen_blocks(result.chosen) if result.chosen else [])
 
@@ -47,11 +52,15 @@ def _family(family: Family) -> dict[str, Any]:
     return {"steps": list(family.steps)} | fields(family)
 
 
+def _trees(family: Family) -> list[ScoredTree]:
+    return [member.model for member in family.members]
+
+
 def _one_family(family: Family, ess: str) -> list[Block]:
-    blocks: list[Block] = [Heading(policy_name(family.policy))]
+    blocks: list[Block] = []
     ending = Paragraph(f"At MINDENOM {family.ends_at:,} there is no tree.")
     if not family.members:
-        return [*blocks, ending]
+        return [ending]
     marks = _marks(family, ess)
     header = ["Root", "Best", "MINDENOM", "Endpoints", "Smallest", *_figure_names(ess)]
     rows = [
@@ -79,15 +88,12 @@ def _marks(family: Family, ess: str) -> dict[int, list[str]]:
 
 def _comparison(result: Families, ess: str) -> Table:
     rows = [
-        [policy_name(family.policy), aim, *_sizes(family.members[place]), *_figures(family.members[place])]
+        [policy_name(family.policy), ", ".join(marks), *_sizes(member), *_figures(member)]
         for family in result.families
-        for aim, place in (
-            ("Least D", family.best_in_training.least_d),
-            (f"Greatest {ess}", family.best_in_training.greatest_ess),
-        )
-        if place is not None
+        for place, marks in sorted(_marks(family, ess).items())
+        for member in [family.members[place]]
     ]
-    return Table(["Policy", "Tree", "MINDENOM", "Endpoints", "Smallest", *_figure_names(ess)], rows, text_columns=2)
+    return Table(["Policy", "Best", "MINDENOM", "Endpoints", "Smallest", *_figure_names(ess)], rows, text_columns=2)
 
 
 def _chosen_blocks(member: Member) -> list[Block]:

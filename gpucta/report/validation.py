@@ -161,18 +161,22 @@ def _stopped_text(outcome: Outcome, tree: Tree) -> str:
 def _bootstrap_blocks(outcome: Outcome, bootstrap: Bootstrap, tree: Tree) -> list[Block]:
     assert outcome.performance is not None
     versus, name = bootstrap.against_chance, score_name(tree)
-    verdict = "lies above" if versus.beats_chance else "does not lie above"
-    caption = (
-        f"{bootstrap.confidence:g}% intervals from {counted(bootstrap.resamples, 'resample')}. Model resamples half "
-        f"of the actual and predicted pairs, and Chance resamples the two apart: the model's {name} {verdict} chance's."
-    )
+    main, weighted = outcome.performance.main, bootstrap.weighted is not None
     table = partial(_intervals_table, tree=tree)
-    spreads = {"Interval": bootstrap.main, "Model": versus.model, "Chance": versus.chance}
-    blocks: list[Block] = [table(outcome.performance.main, spreads, caption, weighted=bool(bootstrap.weighted))]
-    if bootstrap.weighted is not None:
-        blocks.append(table(outcome.performance.counts, {"Interval": bootstrap.counts}, "By count", weighted=False))
-    plot = Plot(partial(plots.draw_against_chance, versus, name), "The model against chance, in half-size resamples.")
-    return [*blocks, plot]
+    caption = f"{bootstrap.confidence:g}% intervals from {counted(bootstrap.resamples, 'resample')}"
+    verdict = (
+        f"The model {'beats' if versus.beats_chance else 'does not beat'} chance. Resamples of half the actual and "
+        f"predicted pairs give {name} {_range(versus.model.ess)}; drawn apart, they give {_range(versus.chance.ess)}."
+    )
+    halves = {"Model": versus.model, "Chance": versus.chance}
+    by_count = [table(outcome.performance.counts, {"Interval": bootstrap.counts}, "By count", weighted=False)]
+    return [
+        table(main, {"Interval": bootstrap.main}, caption, weighted=weighted),
+        Detail(lambda: by_count if weighted else []),
+        Paragraph(verdict),
+        Detail(lambda: [table(main, halves, "Every index in those half-size resamples", weighted=weighted)]),
+        Plot(partial(plots.draw_against_chance, versus, name), "The model against chance, in half-size resamples."),
+    ]
 
 
 def _intervals_table(

@@ -7,14 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from gpucta.cta.fits import tally
+from gpucta.cta.growth import Grower
+from gpucta.cta.problem import Above, Problem
 from gpucta.data.sample import Sample, Variable
 from gpucta.errors import UserError
-from gpucta.oda.analysis import fit_oda
 from gpucta.runtime import Runtime
 from gpucta.settings import Label, Settings
 from gpucta.tree.model import Tree
 from gpucta.validation.propensity import EmptyCells, PropensityStratum, propensity
 from gpucta_kernels.arrays import Array, Floats
+from gpucta_kernels.two_class.criterion import RIGHT_WEIGHT, ROWS
+from gpucta_kernels.two_class.pruning import score
 
 BALANCED_WITHIN = 0.1  # The customary limit of a standardised difference.
 
@@ -97,9 +101,12 @@ def balance(
 
 
 def _separations(sample: Sample, runtime: Runtime) -> list[float | None]:
-    bare = replace(sample, group=None, groups=None)
-    findings = fit_oda(bare, Settings(priors="weighted", degen=True), runtime).findings
-    return [finding.training.performance.main.ess if finding.training else None for finding in findings]
+    """The WESS of each covariate's best rule. One that has no rule has 0, unless a group has no value of it."""
+    fits = Grower(Problem(sample, Settings(priors="weighted"), Above()), runtime).root_fits[0]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        figures = 100 * np.fmax(score(tally(fits, RIGHT_WEIGHT, None, sample.y[:0]), False) - 1, 0)
+    compared = (fits[:, ROWS : ROWS + 2] > 0).all(axis=1)
+    return [round(ess, 10) if known else None for ess, known in zip(figures.tolist(), compared, strict=True)]
 
 
 def _terms(sample: Sample, weighted: Sample, attribute: int) -> Iterator[Term]:

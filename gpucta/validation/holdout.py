@@ -13,6 +13,7 @@ from gpucta.tree.model import Tree
 from gpucta.tree.selection import observations
 from gpucta.tree.validity import Half, HoldOut
 from gpucta.validation.bootstrap import judged
+from gpucta.validation.permutation import grouped_p
 from gpucta.validation.plan import ValidationPlan
 from gpucta.validation.predictions import Predictions
 from gpucta.validation.refitting import Procedure, fit_part, repeated
@@ -26,11 +27,13 @@ def hold_out(
     from gpucta.oda.testing import Tests
 
     sample = observations(sample)[0]
-    outcome = judged(Predictions.of(tree, sample), sample, classic, plan)
-    test = None
+    outcome, p = judged(predictions := Predictions.of(tree, sample), sample, classic, plan), None
     if outcome.performance is not None and outcome.ess is not None:
-        test = Tests(Settings(seed=plan.seed), 1, runtime).of_table(outcome.performance.counts)
-    return HoldOut(**asdict(outcome), name=name, p=test.p if test else None)
+        if sample.groups is not None and len(np.unique(sample.groups)) < len(sample):
+            p = grouped_p(sample, predictions.counted(classic), plan.seed)
+        elif test := Tests(Settings(seed=plan.seed), 1, runtime).of_table(outcome.performance.counts):
+            p = test.p
+    return HoldOut(**asdict(outcome), name=name, p=p)
 
 
 def split_halves(

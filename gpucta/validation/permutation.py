@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from gpucta.data.sample import Sample
+from gpucta.oda.performance import Confusion
 from gpucta.oda.significance import PValue
 from gpucta.runtime import Runtime
 from gpucta.tree.model import Tree
@@ -20,6 +21,7 @@ from gpucta_kernels.streams import mixed
 
 _SHUFFLE_STREAM = 0x5AFF
 _TIE = 1e-9
+_GROUPED_DRAWS = 999
 
 # From a sample and a random lot for each row: the row whose target each row takes.
 Shuffle = Callable[[Sample, Array], Ints]
@@ -49,6 +51,18 @@ def permutation_test(
     )
 
 
+def grouped_p(sample: Sample, predictions: Predictions, seed: int) -> PValue:
+    """The directional test of a fixed tree's ESS, by shuffles that respect the groups."""
+    shuffle, _ = _scheme(sample)
+
+    def ess(y: Array) -> float:
+        return Confusion.tally(y[predictions.rows], predictions.answers, len(sample.classes)).ess or 0
+
+    least = ess(sample.y) - _TIE
+    hits = sum(ess(sample.y[_donors(sample, shuffle, seed, index)]) >= least for index in range(_GROUPED_DRAWS))
+    return PValue((hits + 1) / (_GROUPED_DRAWS + 1), "sampled", hits, _GROUPED_DRAWS)
+
+
 def _score(tree: Tree, sample: Sample, classic: bool) -> float:
     score = Predictions.of(tree, sample).outcome(sample, classic).score if len(tree.nodes) > 1 else None
     return -math.inf if score is None else score
@@ -64,13 +78,18 @@ def _shuffled_score(
     index: int,
     runtime: Runtime,
 ) -> float:
-    with np.errstate(over="ignore"):
-        lots = mixed(mixed(mixed(seed, _SHUFFLE_STREAM), index), np.arange(len(sample), dtype=np.uint64))
-    donors = shuffle(sample, lots)
+    donors = _donors(sample, shuffle, seed, index)
     weights = sample.weights[donors] if with_weights and sample.weights is not None else sample.weights
     shuffled = replace(sample, y=sample.y[donors], weights=weights)
     runtime = replace(runtime, checkpoint=None) if runtime.checkpoint else runtime  # It would write a file a shuffle.
     return _score(procedure(shuffled, runtime), shuffled, classic)
+
+
+def _donors(sample: Sample, shuffle: Shuffle, seed: int, index: int) -> Ints:
+    with np.errstate(over="ignore"):
+        return shuffle(
+            sample, mixed(mixed(mixed(seed, _SHUFFLE_STREAM), index), np.arange(len(sample), dtype=np.uint64))
+        )
 
 
 def _scheme(sample: Sample) -> tuple[Shuffle, str]:

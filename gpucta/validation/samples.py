@@ -7,21 +7,28 @@ from pathlib import PurePath
 import numpy as np
 from msgspec import structs
 
+from gpucta.data.coding import code_target
 from gpucta.data.dataset import Dataset, distinct_names
-from gpucta.data.filters import MissingCode
+from gpucta.data.filters import MissingCode, MissingCodes
 from gpucta.data.sample import Sample
-from gpucta.data.selection import Selection, make_holdout, make_sample, selected_rows
+from gpucta.data.selection import Selection, make_holdout, selected_rows
 from gpucta.errors import UserError
 from gpucta.tree.model import Tree
 from gpucta_kernels.arrays import Floats
 
 
 def named_holdouts(
-    files: Sequence[Dataset], selection: Selection, sample: Sample, say: Callable[[str], None]
+    files: Sequence[Dataset], selection: Selection, sample: Sample, say: Callable[[str], None], grouped: bool = True
 ) -> dict[str, Sample]:
-    """Each is named after its file, without the folder, which a saved model should not reveal."""
+    """Each is named after its file, without the folder, which a saved model should not reveal.
+
+    With `grouped`, a file that has the column of the groups is read with it.
+    """
     names = distinct_names(PurePath(file.source or "hold-out").name for file in files)
-    return {name: make_holdout(file, selection, sample, say) for name, file in zip(names, files, strict=True)}
+    samples = [make_holdout(file, selection, sample, say) for file in files]
+    if grouped:
+        samples = [_with_groups(rows, file, selection) for rows, file in zip(samples, files, strict=True)]
+    return dict(zip(names, samples, strict=True))
 
 
 def sample_for(
@@ -31,12 +38,18 @@ def sample_for(
     target = structs.replace(tree.target, name=selection.target)
     coding = Sample(tree.attributes, np.empty((len(tree.attributes), 0)), target, np.empty(0))
     sample = replace(make_holdout(dataset, selection, coding, say), target=tree.target)
-    if selection.group is None:
+    return _with_groups(sample, dataset, selection)
+
+
+def _with_groups(sample: Sample, dataset: Dataset, selection: Selection) -> Sample:
+    if selection.group is None or dataset.place_of(selection.group) is None:
         return sample
-    grouped = make_sample(dataset, replace(selection, target_kind="class" if tree.classes else "number", attributes=()))
-    if len(grouped) < len(sample):
-        raise UserError(f"Some rows have no {selection.group}.", "Give every row a group.")
-    return replace(sample, group=grouped.group, groups=grouped.groups)
+    rows = selected_rows(dataset, selection)
+    if len(dataset if rows is None else rows) < len(sample):
+        raise UserError(f"Some rows have no {selection.group}.", "Give every row a group.", file=dataset.source)
+    column = MissingCodes(dataset, selection.missing).column(dataset.find(selection.group)).take(rows)
+    group, groups = code_target(column, "class", lambda _: None)
+    return replace(sample, group=group, groups=groups)
 
 
 def selection_for(tree: Tree, selection: Selection) -> Selection:

@@ -69,7 +69,10 @@ def test_differences_are_standardised_by_the_spread_before_weighting():
         assert term.before.difference == pytest.approx((groups[1].mean() - groups[0].mean()) / spread)
         assert term.after.difference == pytest.approx((after[1] - after[0]) / spread)
     assert age.ess_before == pytest.approx(100 * ks_2samp(frame.age[y].dropna(), frame.age[~y].dropna()).statistic)
+    shares = pd.Series(weights).groupby([frame.ward, y]).sum().unstack().pipe(lambda table: table / table.sum())
+    assert ward.ess_after == pytest.approx(50 * (shares[True] - shares[False]).abs().sum())
     assert age.ess_after < age.ess_before / 2
+    assert same.ess_before == same.ess_after == 0
     assert (ward.terms[1].category, age.terms[1].missing, same.terms[0].after.difference) == ("b", True, 0)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import fisher_exact
@@ -48,3 +50,11 @@ def test_the_published_tables_of_leave_one_out_for_whole_trees():
     whole = Confusion.of(np.sum([[[32, 6], [1, 21]], [[58, 0], [2, 0]], [[101, 19], [5, 20]]], axis=0))
     assert whole.cells == ((191, 25), (8, 41))
     assert (round(whole.ess, 1), round(distance(whole.ess, 5), 3)) == (72.1, 1.935)
+
+
+def test_copies_of_a_row_in_one_group_add_no_evidence():
+    tree, new = guarded(sample(), ONE), sample(4, rows=24, effect=0.7)
+    copies = new.take(groups := np.repeat(np.arange(24), 8))
+    alone, grouped = (hold_out(tree, rows, "new", PLAN, ONE).p.value for rows in (new, replace(copies, groups=groups)))
+    assert grouped == pytest.approx(alone, abs=0.03)
+    assert hold_out(tree, copies, "new", PLAN, ONE).p.value < alone / 20

@@ -1,6 +1,7 @@
 """Every finding reaches the terminal, JSON, HTML, saved models, programs and Python."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,7 @@ def test_options_programs_and_python_agree(capsys):
     program, second = run("run job.pgm")["analyses"]
     (X, y), (new_X, new_y) = patients(), patients("new_patients.csv")
     model = gpucta.CTAClassifier(random_state=3).fit(X.drop(columns="ward"), y)
-    model.holdout(new_X, new_y, name="new_patients.csv", confidence=90)
+    model.holdout(new_X, new_y, groups=new_X.ward, name="new_patients.csv", confidence=90)
     asked = {"cv": 4, "repeats": 2, "permutations": 9, "split_halves": True, "bootstrap_training": True}
     python = model.validate(X, y, groups=X.ward, confidence=90, **asked).to_dict()
     for key in ("cross_validation", "holdouts", "split_halves", "permutation_test", "training_bootstrap"):
@@ -96,13 +97,22 @@ def test_a_classic_tree_says_what_became_of_rows_that_stop(capsys):
 def test_family(capsys):
     found = run(f"family {DATA} --html family.html --save best.json")
     printed = capsys.readouterr().out
-    assert all(name in printed for name in ("Ignore LOO", "LOO stable", "LOO p <= 0.05", "The policies compared"))
-    assert pictures("family.html") == 4
+    assert all(name in printed for name in ("Ignore LOO", "LOO stable", "LOO p <= 0.05"))
+    assert (printed.count("the same as under Ignore LOO"), pictures("family.html")) == (2, 2)
     X, y = patients()
     family = gpucta.CTAClassifier().family(X, y)
     assert family.to_dict()["families"] == found["families"]
     assert (family.model().predict(X) == gpucta.load("best.json").predict(X)).all()
     assert family.model().validate(X, y).validation_.cross_validation.ess > 40
+
+
+def test_families_that_differ_are_compared(capsys):
+    assert main(["example", "radar"]) == 0
+    found = run("family radar.csv --class return")
+    compared = capsys.readouterr().out.partition("The policies compared")[2]
+    for name, family in zip(("Ignore LOO", "LOO stable", "LOO p <= 0.05"), found["families"], strict=True):
+        best = family["members"][family["best_in_training"]["least_d"]]
+        assert re.search(rf"{name} +D.* {best['min_denom']} .* {best['training']['d']:.2f} ", compared)
 
 
 def test_decompose(capsys):
