@@ -5,6 +5,7 @@ Every peer is set to aim at ESS, as CTA does. The sets come with scikit-learn, a
 
 import subprocess
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -149,14 +150,13 @@ def main():
             show(f"{title}, {len(frame)} × {frame.shape[1] - 1}", [f"{e:.1f} ({n:.1f})" for e, n in found.values()])
     figures = {method: np.array([found[method] for found in results]) for method in results[0]}
     show("mean", ["{:.1f} ({:.1f})".format(*each.mean(axis=0)) for each in figures.values()])
-    for ours in OURS:
-        gaps = {peer: figures[ours] - theirs for peer, theirs in figures.items() if peer not in OURS}
-        tallies = [
-            f"{(gap[:, 0] > CLOSE).sum()}/{(abs(gap[:, 0]) <= CLOSE).sum()}/{(gap[:, 0] < -CLOSE).sum()}; "
-            f"no more leaves in {(gap[:, 1] <= 0).sum()}"
-            for gap in gaps.values()
-        ]
-        show(f"{ours}: wins/draws/losses", [""] * len(OURS) + tallies)
+    print("\n| method | against | mean gain in ESS ± SE | wins, draws, losses | sets with no more leaves |")
+    show("---", ["---", *["---:"] * 3])
+    for ours, peer in product(OURS, [method for method in figures if method not in OURS]):
+        gains, leaves = (figures[ours] - figures[peer]).T
+        gain = f"{gains.mean():+.1f} ± {gains.std(ddof=1) / len(gains) ** 0.5:.1f}"
+        tally = f"{(gains > CLOSE).sum()}, {(abs(gains) <= CLOSE).sum()}, {(gains < -CLOSE).sum()}"
+        show(ours, [peer, gain, tally, f"{(leaves <= 0).sum()}"])
 
 
 if __name__ == "__main__":

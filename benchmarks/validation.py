@@ -1,33 +1,22 @@
-"""What validation costs, and whether its figures can be trusted.
+"""What ten folds and a descendant family cost, beside the fits that they stand for, on one thread."""
 
-Run `python -m benchmarks.validation speed`, `noise`, `coverage` or `power`; or with no name, all of them.
-"""
-
-import sys
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from scipy import stats
 
-from benchmarks.timing import cpu_seconds
+from benchmarks.tables import signal_table
+from benchmarks.timing import cpu_seconds, show_ratio
+from benchmarks.validity import CLASSIC, DEFAULT, ONE, simulated
 from gpucta.cta.analysis import fit_cta
 from gpucta.data.selection import sample_from_arrays
-from gpucta.runtime import Runtime
-from gpucta.settings import MonteCarlo, Settings
-from gpucta.validation.bootstrap import figures_of, judged
+from gpucta.settings import MonteCarlo
 from gpucta.validation.cross import cross_validate
-from gpucta.validation.family import descendant_families
-from gpucta.validation.holdout import hold_out
-from gpucta.validation.permutation import permutation_test
+from gpucta.validation.family import POLICIES, descendant_families
 from gpucta.validation.plan import ValidationPlan
-from gpucta.validation.power import Question, solve
-from gpucta.validation.predictions import Predictions
-from gpucta.validation.procedures import cta_procedure
+from gpucta.validation.procedures import cta_procedure, is_classic
 
-ONE = Runtime("cpu", 1)
-DEFAULT = Settings(guarded=True, prune=0.05, loo="report", exact=True)
-CLASSIC = Settings(prune=0.05, enumerate="root")
+MOST_TIMED = 40  # Of a longer family's separate fits, evenly spaced ones are timed and the total is scaled up.
 
 
 def radar():
@@ -35,142 +24,45 @@ def radar():
     return sample_from_arrays(table[:, 1:], table[:, 0])
 
 
-def simulated(rng, rows, columns=8, effect=2.0, share=0.5, weighted=False):
-    """The class depends on three attributes, through a step, a slope and an interaction."""
-    x = rng.normal(size=(rows, columns))
-    logits = effect * (np.sign(x[:, 0]) / 2 + x[:, 1] / 2 + (x[:, 0] > 0) * np.sign(x[:, 2]) / 2)
-    y = rng.random(rows) < 1 / (1 + np.exp(-logits) * (1 - share) / share)
-    return sample_from_arrays(x, y.astype(int), rng.lognormal(sigma=0.5, size=rows) if weighted else None)
+def show_folds(name, sample, settings, repeats):
+    def folds():
+        return cross_validate(sample, cta_procedure(settings), ValidationPlan(), ONE, classic=is_classic(settings))
+
+    fit = cpu_seconds(lambda: fit_cta(sample, settings, ONE), repeats + 1)
+    show_ratio(f"ten folds with intervals, {name}", "10 fits", 10 * fit, cpu_seconds(folds, repeats, False), 1)
 
 
-def noise_table(seed, rows=150, columns=30):
-    return simulated(np.random.default_rng(seed), rows, columns, effect=0)
+def show_families(name, sample, settings, policies, repeats):
+    families = []
+
+    def together():
+        families[:] = descendant_families(sample, settings, ONE, policies).families
+
+    seconds = cpu_seconds(together, repeats, False)
+    fits = [replace(settings, loo=family.policy, min_denom=step) for family in families for step in family.steps]
+    stride = -(-len(fits) // MOST_TIMED)
+    timed = fits[stride // 2 :: stride]
+    separately = cpu_seconds(lambda: [fit_cta(sample, each, ONE) for each in timed], repeats, False)
+    job = f"{'the family of one policy' if len(policies) == 1 else 'the families of three policies'}, {name}"
+    peer = f"{len(fits)} separate fits" + f" ({len(timed)} timed)" * (stride > 1)
+    show_ratio(job, peer, separately * len(fits) / len(timed), seconds, 3)
 
 
-def show(*cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def verdict(met, aim):
-    return f"{aim} {'met' if met else 'MISSED'}"
-
-
-def speed():
-    rng = np.random.default_rng(0)
+def main():
     sampled = replace(CLASSIC, mcarlo=MonteCarlo(5000, 99.9), loo="stable")
     jobs = {
-        "radar, default": (radar(), DEFAULT),
-        "radar, enumerated": (radar(), replace(DEFAULT, enumerate="full")),
-        "radar, classic, sampled p, every root": (radar(), sampled),
-        "600 × 8, weighted": (simulated(rng, 600, weighted=True), DEFAULT),
-        "5,000 × 30, default": (simulated(rng, 5000, 30), DEFAULT),
-        "50,000 × 30, default": (simulated(rng, 50_000, 30), DEFAULT),
+        "radar, default": (radar(), DEFAULT, 5),
+        "radar, enumerated": (radar(), replace(DEFAULT, enumerate="full"), 1),
+        "radar, classic, sampled p, every root": (radar(), sampled, 3),
+        "600 × 8, weighted": (simulated(np.random.default_rng(0), 600, weighted=True), DEFAULT, 2),
+        "5,000 × 30": (signal_table(5000, 30), DEFAULT, 2),
+        "50,000 × 30": (signal_table(50_000, 30), DEFAULT, 1),
     }
-    for name, (sample, settings) in jobs.items():
-        fits = folds_in_fits(sample, settings)
-        show(f"ten folds with intervals, {name}", f"{fits:.1f} fits", verdict(fits <= 10, "at most 10"))
-        share, members = family_share(sample, settings)
-        show(f"family of {members}, {name}", f"{share:.2f} of its separate fits", verdict(share <= 1 / 3, "a third"))
-
-
-def folds_in_fits(sample, settings):
-    folds = cpu_seconds(lambda: cross_validate(sample, cta_procedure(settings), ValidationPlan(), ONE), repeats=2)
-    return folds / cpu_seconds(lambda: fit_cta(sample, settings, ONE))
-
-
-def family_share(sample, settings):
-    def together():
-        return descendant_families(sample, settings, ONE, [settings.loo]).families[0]
-
-    def separately():
-        return [fit_cta(sample, replace(settings, min_denom=step), ONE) for step in steps]
-
-    steps, repeats = together().steps, 3 if len(sample) < 5000 else 1
-    return cpu_seconds(together, repeats, False) / cpu_seconds(separately, repeats, False), len(steps) - 1
-
-
-def noise(tables=200, tests=300, shuffles=19):
-    """With 19 shuffles, p is .05 when the table beats them all, so the level can be met exactly."""
-    training, crossed, excluding = [], [], np.zeros(3)
-    for seed in range(tables):
-        sample, plan = noise_table(seed), ValidationPlan(seed=seed)
-        if len((tree := fit_cta(sample, CLASSIC, ONE).final.tree).nodes) == 1:
-            continue
-        own = judged(Predictions.of(tree, sample), sample, True, plan)
-        cross = cross_validate(sample, cta_procedure(CLASSIC), plan, ONE, classic=True)
-        training.append(own.ess)
-        crossed.append(cross.ess)
-        bootstrap = cross.bootstrap
-        excluding += own.bootstrap.main.ess.low > 0, bootstrap.main.ess.low > 0, bootstrap.against_chance.beats_chance
-    found = len(training)
-    show(f"classic trees in {tables} tables of noise", f"{found}")
-    show("their mean ESS in training, and cross-validated", f"{np.mean(training):.1f}, {np.mean(crossed):.1f}")
-    show("their interval lies above 0: training, and cross-validated", "{:.1%}, {:.1%}".format(*excluding / found))
-    show("they beat chance, cross-validated", f"{excluding[2] / found:.1%}")
-    rejected = sum(
-        _rejects(noise_table(seed), ValidationPlan(permutations=shuffles, seed=seed)) for seed in range(tests)
-    )
-    holds = stats.binomtest(rejected, tests, 0.05, "greater").pvalue > 0.05
-    show(f"whole-procedure p ≤ .05, in {tests} tables", f"{rejected / tests:.1%}", verdict(holds, "a level of 5%"))
-
-
-def _rejects(sample, plan):
-    procedure = cta_procedure(CLASSIC)
-    return permutation_test(sample, procedure, procedure(sample, ONE), plan, ONE, classic=True).p.value <= 0.05
-
-
-def coverage(runs=1000, cross_runs=400):
-    """How often a 95% interval holds the fitted tree's own figure, as measured on 200,000 fresh rows."""
-    cases = {
-        "200 rows, 100 held out": (200, 100, {}),
-        "200 rows, 40 held out, a strong effect": (200, 40, {"effect": 8}),
-        "600 rows, 200 held out, one class in ten": (600, 200, {"share": 0.05}),
-        "100 rows, 100 held out, a weak effect": (100, 100, {"effect": 1.2}),
-        "1,000 rows, 1,000 held out": (1000, 1000, {}),
-        "200 rows, 100 held out, weighted": (200, 100, {"weighted": True}),
-    }
-    show("case", "hold-out: ESS", "hold-out: the least of all indices", "cross-validated: ESS")
-    for name, (rows, held, design) in cases.items():
-        rng = np.random.default_rng(0)
-        population, outside, inside = simulated(rng, 200_000, **design), [], []
-        procedure = cta_procedure(replace(DEFAULT, mcarlo=MonteCarlo(1000, 99)))
-        for run in range(runs):
-            sample, plan = simulated(rng, rows, **design), ValidationPlan(seed=run)
-            if len((tree := procedure(sample, ONE)).nodes) == 1:
-                continue
-            truth = Predictions.of(tree, population).outcome(population, False).performance.main
-            outside.append(_covered(hold_out(tree, simulated(rng, held, **design), "", plan, ONE), truth))
-            if run < cross_runs:
-                inside.append(_covered(cross_validate(sample, procedure, plan, ONE), truth)[0])
-        rates = np.nanmean(outside, axis=0)
-        show(
-            name, f"{rates[0]:.1%} of {len(outside):,}", f"{rates.min():.1%}", f"{np.mean(inside):.1%} of {len(inside)}"
-        )
-
-
-def _covered(outcome, truth):
-    found = outcome.bootstrap.main
-    intervals = (found.ess, found.esp, found.pac, *found.sensitivities, *found.predictive_values)
-    return [
-        np.nan if ends is None else ends.low <= figure <= ends.high
-        for ends, figure in zip(intervals, figures_of(truth), strict=True)
-    ]
-
-
-def power(runs=2000):
-    """The power that is given for a continuous attribute, beside that of two normal classes of the same ESS."""
-    rng = np.random.default_rng(0)
-    for ess in (15, 30, 50):
-        design = solve(Question(ess=ess)).ordered
-        shift, (first, second) = 2 * stats.norm.ppf(0.5 + ess / 200), design.sizes
-        tests = stats.ks_2samp(rng.normal(size=(runs, first)), rng.normal(shift, size=(runs, second)), axis=1)
-        show(
-            f"ESS {ess}, {first} rows a class",
-            f"given {design.power:.3f}",
-            f"normal {np.mean(tests.pvalue <= 0.05):.3f}",
-        )
+    for name, (sample, settings, repeats) in jobs.items():
+        show_folds(name, sample, settings, repeats)
+        for policies in ([settings.loo], POLICIES):
+            show_families(name, sample, settings, policies, repeats)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("speed", "noise", "coverage", "power"):
-        {"speed": speed, "noise": noise, "coverage": coverage, "power": power}[part]()
+    main()
