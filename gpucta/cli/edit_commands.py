@@ -91,7 +91,7 @@ class Commands:
         return [outline(self._editor.tree)]
 
     def candidates(self, node: str) -> list[Block]:
-        return [candidates_block(self._editor.tree, self._editor.candidates(_whole(node)))]
+        return [candidates_block(self._editor.result, self._editor.candidates(_whole(node)))]
 
     def split(self, node: str, attribute: str, *words: str) -> list[Block]:
         missing = None
@@ -164,7 +164,8 @@ class Commands:
         before = len(self._editor.tree.nodes)
         self._editor.grow(None if node is None else _whole(node), levels)
         if len(self._editor.tree.nodes) == before:
-            return [Paragraph("Nothing grew: no open endpoint there has a split that the settings admit.")]
+            cause = "the settings admit" if levels else "the method would keep. The command level prunes nothing"
+            return [Paragraph(f"Nothing grew: no open endpoint there has a split that {cause}.")]
         return self.show()
 
 

@@ -1,6 +1,7 @@
 """How CTA answers the editor."""
 
 import dataclasses
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from gpucta.cta.analysis import Above, check_cta, fit_cta, node_candidates
 from gpucta.cta.describing import training_performance
 from gpucta.data.sample import Sample, Variable
+from gpucta.editing.cta_pruning import pruned, tested_p
 from gpucta.editing.methods import Method
 from gpucta.editing.result import EditedCTA
 from gpucta.editing.spots import Spot
@@ -25,10 +27,10 @@ from gpucta_kernels.arrays import Array
 
 
 class CtaMethod(Method):
-    """Branches grow greedily. Pruning and enumeration judge whole trees, and would undo the user's work."""
+    """Branches grow greedily, for enumeration would undo the user's work."""
 
     def __init__(self, sample: Sample, settings: Settings, runtime: Runtime) -> None:
-        self._settings = replace(settings, prune=None, enumerate="off", min_obs=0)
+        self._settings = replace(settings, enumerate="off", min_obs=0)
         check_cta(sample, self._settings)
         self.sample, self.loss, self._runtime = sample, Loss(sample, GrowthSettings()), runtime
 
@@ -45,12 +47,18 @@ class CtaMethod(Method):
         return replace(found[0], split=split, evidence=replace(found[0].evidence, adjusted_p=None, tried=None))
 
     def branch(self, spot: Spot, levels: int | None) -> Tree:
-        settings, part = self._settings, self.sample.take(spot.rows)
+        settings, part = replace(self._settings, prune=None), self.sample.take(spot.rows)
         if levels is not None:
             settings = replace(settings, max_level=len(spot.above) + levels)
         if not all(spot.node.counts) or len(spot.above) >= (settings.max_level or np.inf):
             return Tree(method="cta", attributes=part.attributes, target=part.target, nodes=(spot.node,))
         return fit_cta(part, settings, self._runtime, self._above(spot)).unpruned.tree
+
+    def grown(self, tree: Tree, places: Sequence[int], levels: int | None = None) -> Tree:
+        """Levels that are asked for are not pruned."""
+        larger = super().grown(tree, places, levels)
+        staying = {number for number, node in zip(tree.numbers(), tree.nodes, strict=True) if node.children}
+        return larger if levels else pruned(larger, staying, self._settings)
 
     def result(self, tree: Tree) -> EditedCTA:
         training = training_performance(tree, self._settings.guarded)
@@ -68,12 +76,7 @@ class CtaMethod(Method):
         return [Candidate(each.split, each.evidence, each.admitted, each.answers) for each in found]
 
     def _above(self, spot: Spot) -> Above:
-        tests = [
-            (node.evidence.p.value, node.evidence.adjusted_p)
-            for node in spot.above
-            if node.evidence and node.evidence.p
-        ]
-        p = tuple(adjusted if self._settings.guarded and adjusted is not None else own for own, adjusted in tests)
+        p = tuple(tested_p(node, self._settings.guarded) for node in spot.above)
         return Above(spot.number, p, int(spot.node.answer) if spot.above else None)
 
 

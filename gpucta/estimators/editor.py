@@ -25,7 +25,7 @@ class TreeEditor(Editor, ClassVerbs):
 
     def candidates_table(self, node: int) -> str:
         """`candidates`, as the prompt shows them."""
-        return terminal.render([candidates_block(self.tree, self.candidates(node))])
+        return terminal.render([candidates_block(self.result, self.candidates(node))])
 
     def _fitted(self) -> Fitted:
         if self._state is None or self._state.result is not self.result:

@@ -7,20 +7,21 @@ from gpucta import __version__
 from gpucta.editing.result import EditedCTA
 from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Table, counted, figure, probability, shortened
 from gpucta.report.conditions import FEW_CATEGORIES, estimate, values_text
-from gpucta.report.grown import NOT_VALIDATED, SURROGATE_HEADER, surrogate_cells
+from gpucta.report.grown import NOT_VALIDATED, SURROGATE_HEADER, adjustment_text, surrogate_cells
 from gpucta.report.json import fields_with_validation, headline, plain
 from gpucta.report.performance import performance_blocks
 from gpucta.report.strata import strata_blocks
 from gpucta.report.trees import outline_blocks
 from gpucta.report.validation import score_name, validation_blocks
+from gpucta.tree.grown import GrownTree
 from gpucta.tree.model import Evidence, Split, Surrogate, Tree
 from gpucta.tree.paths import branch_condition
 from gpucta.tree.reshaping import branch_count
+from gpucta.tree.settings import ChaidSettings
 
 _CAPTIONS = {
     "cta": "Adjusted p allows for the attributes tried.",
     "cart": "C&RT chooses by improvement alone. p is for guidance; adjusted p allows for the attribute's splits.",
-    "chaid": "Adjusted p has the Bonferroni multiplier of the settings.",
 }
 
 
@@ -47,10 +48,12 @@ def edited_validation_blocks(result: EditedCTA) -> list[Block]:
     return [*blocks[:1], Paragraph(NOT_VALIDATED), *blocks[1:]] if blocks else []
 
 
-def candidates_block(tree: Tree, candidates: Sequence[Any]) -> Block:
+def candidates_block(result: EditedCTA | GrownTree, candidates: Sequence[Any]) -> Block:
     """`candidates` are those of `gpucta.tree.grower`."""
     if not candidates:
         return Paragraph("No attribute can split this node within the settings.")
+    tree, settings = result.tree, result.settings
+    caption = adjustment_text(settings) if isinstance(settings, ChaidSettings) else _CAPTIONS[tree.method]
     statistic = {"cta": score_name(tree), "cart": "Improvement"}.get(tree.method, "Chi-square" if tree.classes else "F")
     rows = [
         [
@@ -64,7 +67,7 @@ def candidates_block(tree: Tree, candidates: Sequence[Any]) -> Block:
         for each in candidates
     ]
     header = ["Attribute", "Branches", statistic, "p", "Adjusted p", "Admitted"][: 5 if tree.method == "cart" else 6]
-    return Table(header, [row[: len(header)] for row in rows], _CAPTIONS[tree.method], text_columns=2)
+    return Table(header, [row[: len(header)] for row in rows], caption, text_columns=2)
 
 
 def surrogates_block(tree: Tree, surrogates: Sequence[Surrogate], in_use: Sequence[Surrogate]) -> Block:

@@ -65,12 +65,15 @@ def _splits_text(result: GrownTree) -> str:
         impurity = {"gini": "the Gini index", "entropy": "entropy"}[settings.criterion] if classes else "squared error"
         return f"Improvement is the fall in {impurity}, summed over the rows that have the attribute."
     tests = {"pearson": "Pearson's chi-square", "likelihood": "the likelihood-ratio chi-square"}
-    adjustment = {
+    weights = " Weighted rows count as their effective number (Kish)." * bool(result.weight_name)
+    return f"Splits were tested with {tests[settings.test] if classes else 'F'}.{weights} {adjustment_text(settings)}"
+
+
+def adjustment_text(settings: ChaidSettings) -> str:
+    return {
         "kass": "Adjusted p has Kass's Bonferroni multiplier, for the groupings of the attribute's categories.",
         "biggs": "Adjusted p has Biggs's Bonferroni multiplier, for the pairs of categories that merging compares.",
     }.get(settings.adjustment, "No Bonferroni adjustment was made.")
-    weights = " Weighted rows count as their effective number (Kish)." * bool(result.weight_name)
-    return f"Splits were tested with {tests[settings.test] if classes else 'F'}.{weights} {adjustment}"
 
 
 def _ties_text(result: GrownTree) -> str:

@@ -41,6 +41,8 @@ def outline(tree: Tree) -> Lines:
             facts.append("set by hand")
         ending = "" if node.children else f"  → predict {prediction_text(tree, place)}"
         lines.append(f"{'|  ' * min(depth, _DEEPEST_INDENT)}[{numbers[place]}] {rule}  ({'; '.join(facts)}){ending}")
+    if tree.nodes[0].probabilities:
+        lines.append("Percentages are probabilities under the priors, not shares of n.")
     return Lines(lines)
 
 

@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 from typing import ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -90,13 +89,18 @@ class Grower(ABC, Generic[MethodSettings]):
         if self.settings.ties_by_column:
             return np.arange(len(strengths))
         weaknesses = (strengths * (-1e9 / (np.abs(strengths).max() or 1))).round()
-        order = weaknesses.argsort().tolist()
-        grades = weaknesses.tolist()
-        if tied := {j for pair in pairwise(order) if grades[pair[0]] == grades[pair[1]] for j in pair}:
-            node = self.root if len(rows) == len(self.rows) else within(self.root, rows, 1)
-            values = {j: np.count_nonzero(node.orders[j, : node.lengths[j]] & 1) for j in tied}
-            order.sort(key=lambda j: (grades[j], values.get(j, 0), self.sample.attributes[j].name))
-        return np.array(order).argsort()
+        order, values = weaknesses.argsort(), np.zeros(len(strengths), np.int64)
+        if (same := weaknesses[order[1:]] == weaknesses[order[:-1]]).any():
+            tied = np.union1d(order[1:][same], order[:-1][same])
+            node = NodeOrders(self.root.orders[tied], self.root.lengths[tied], self.rows)
+            node = node if len(rows) == len(self.rows) else within(node, rows, 1)
+            values[tied] = (node.orders & (np.arange(len(rows) + 1) < node.lengths[:, None])).sum(axis=1)
+            order = np.lexsort((self._name_ranks, values, weaknesses))
+        return order.argsort()
+
+    @cached_property
+    def _name_ranks(self) -> Ints:
+        return np.argsort([attribute.name for attribute in self.sample.attributes], kind="stable").argsort()
 
     @property
     def test(self) -> int:

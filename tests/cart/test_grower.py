@@ -138,6 +138,17 @@ def test_a_large_tree_is_scikit_learns_and_the_same_on_any_threads():
     assert np.array([node.answer for node in tree.nodes])[route(tree, sample.x).nodes] == pytest.approx(theirs)
 
 
+@pytest.mark.parametrize(("criterion", "min_leaf"), [("gini", 1), ("entropy", 1), ("gini", 58)])
+def test_the_best_subset_is_found_beyond_one_block(criterion, min_leaf):
+    count = impurity.BLOCK_CATEGORIES + 3
+    codes = np.random.default_rng(1).integers(0, count, (1, 120)).astype(float)
+    sample = replace(random_sample(0, 120, 4, True), attributes=(Variable("town", True, tuple(range(count))),), x=codes)
+    allowed = [pair for pair in partings(sample, 0, np.arange(120)) if min(map(len, pair)) >= min_leaf]
+    root = grow(sample, criterion=criterion, min_leaf=min_leaf, max_depth=1).nodes[0]
+    own = gain(sample, sample.weights, *sides(sample, root.split, np.arange(120)), criterion)
+    assert own == pytest.approx(max(gain(sample, sample.weights, *pair, criterion) for pair in allowed))
+
+
 def test_many_categories_of_many_classes_are_parted_by_their_classes():
     towns = np.arange(2000) % (3 * impurity.MAX_SEARCHED_CATEGORIES)
     town, classes = Variable("town", True, tuple(range(48))), Variable("y", True, (0, 1, 2, 3))

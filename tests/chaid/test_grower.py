@@ -112,7 +112,7 @@ def test_multipliers_count_the_groupings_or_the_pairs(categories, groups):
     assert multiplier("biggs", "ordinal", categories, groups) == sum(range(categories))
 
 
-@given(st.floats(1e-3, 900), st.integers(1, 200), st.floats(0.5, 1e6))
+@given(st.floats(1e-3, 900), st.integers(1, 9) | st.integers(1, 200), st.floats(0.5, 1e6))
 def test_log_tails_are_scipys(statistic, df1, df2):
     assert log_chi_square_tail(statistic, df1) == pytest.approx(stats.chi2.logsf(statistic, df1), 1e-9, 1e-12)
     assert log_f_tail(statistic / df1, df1, df2) == pytest.approx(stats.f.logsf(statistic / df1, df1, df2), 1e-7, 1e-8)

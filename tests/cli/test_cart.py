@@ -25,7 +25,7 @@ def run(command):
 def test_cart_reports_saves_and_predicts(capsys):
     found = run("cart --target died --priors yes=1,no=1 --cost yes:no=2 --save m.json --holdout new_patients.csv")
     text = capsys.readouterr().out
-    assert "Surrogates" in text and "chosen, 1 SE" in text
+    assert "Surrogates" in text and "chosen, 1 SE" in text and "under the priors" in text
     assert found["settings"]["costs"] == [["yes", "no", 2]] and found["holdouts"][0]["predictions"] == 200
     assert main(["predict", "m.json", "patients.csv", "--out", "p.csv"]) == 0
     right = (pd.read_csv("p.csv")["prediction"] == pd.read_csv("patients.csv")["died"]).mean()

@@ -30,7 +30,7 @@ def editor_for(method, sample=SAMPLE, **changes):
 
 def automatic(method, sample=SAMPLE):
     if method == "cta":
-        return fit_cta(sample, default_settings("cta"), ONE_THREAD).unpruned.tree
+        return fit_cta(sample, structs.replace(default_settings("cta"), prune=None), ONE_THREAD).unpruned.tree
     if method == "cart":
         return analyse_cart(sample, CartSettings(folds=0), ONE_THREAD).tree
     return analyse_chaid(sample, ChaidSettings(folds=0), ONE_THREAD).tree
@@ -38,7 +38,7 @@ def automatic(method, sample=SAMPLE):
 
 @pytest.mark.parametrize("method", ["cta", "cart", "chaid"])
 def test_growing_by_any_road_gives_the_automatic_tree(method):
-    expected, editor = automatic(method), editor_for(method)
+    expected, editor = automatic(method), editor_for(method, **{"prune": None} if method == "cta" else {})
     root = editor.tree.numbers()[0]
     editor.grow()
     assert in_words(editor.tree) == in_words(expected) and len(expected.nodes) > 3
@@ -53,6 +53,29 @@ def test_growing_by_any_road_gives_the_automatic_tree(method):
     assert in_words(editor.tree) == in_words(expected)
     assert [node.answer for node in editor.tree.nodes[1:]] == [node.answer for node in expected.nodes[1:]]
     assert [node.manual for node in editor.tree.nodes] == [True] + [False] * (len(expected.nodes) - 1)
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 999), st.booleans(), st.booleans(), st.booleans(), st.sampled_from([0.001, 0.05]))
+def test_cta_prunes_what_it_grows_as_it_would_alone(seed, weighted, guarded, priors, alpha):
+    sample = random_sample(seed, 200, weighted=weighted)
+    editor = editor_for("cta", sample, guarded=guarded, prune=alpha, prune_priors=priors, cutoff=0.5)
+    editor.grow()
+    assert in_words(editor.tree) == in_words(fit_cta(sample, editor.result.settings, ONE_THREAD).pruned.tree)
+
+
+def test_cta_prunes_no_split_that_was_there_and_keeps_none_that_does_not_help():
+    editor = editor_for("cta", cutoff=0.5, prune=0.5)
+    editor.split(1, "smooth")
+    editor.split(2, "kind", groups=["x"])
+    editor.grow()
+    ess, numbers = editor.result.training.main.ess, editor.tree.numbers()
+    grown = [number for number, node in zip(numbers, editor.tree.nodes, strict=True) if node.split and not node.manual]
+    assert grown and {4, 5} <= set(numbers)
+    for number in grown:
+        editor.remove(number)
+        assert editor.result.training.main.ess < ess
+        editor.undo()
 
 
 def test_a_split_by_hand_has_the_statistics_of_its_own_table():

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint32
 
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
@@ -15,6 +16,7 @@ from gpucta_kernels.growth.risks import observations_in
 from gpucta_kernels.orders import is_fresh, row_of
 
 MAX_SEARCHED_CATEGORIES = 16  # With three classes or more, every subset is tried up to this many.
+BLOCK_CATEGORIES = 8
 _LIGHTEST_SIDE = 1e-12  # A lighter share of the mass is lost in rounding.
 
 
@@ -130,30 +132,34 @@ def best_cut_of_one_slot(
 
 @shared
 def best_cut(
-    order: Words, response: Response, lowest: int, highest: int, slack: float, total: Floats, left: Floats
+    order: Words, response: Response, lowest: int, highest: int, slack: float, slots: Floats
 ) -> tuple[float, int]:
     """As above for several slots. A row changes one slot, so each step renews one term on each side."""
     entropy, logs, mass = response.entropy, response.logs, 0.0
-    clear(total)
-    clear(left)
+    total, left, firsts, seconds = slots[0], slots[1], slots[2], slots[3]
+    for slot in range(response.width):
+        total[slot] = left[slot] = firsts[slot] = 0.0
     for entry in order:
-        total[response.slots[row_of(entry)]] += response.loads[row_of(entry), 0]
+        total[uint32(response.slots[row_of(entry)])] += response.loads[row_of(entry), 0]
         mass += response.loads[row_of(entry), 0]
     first = second = passed = best = 0.0
     for slot in range(response.width):
-        second += _term(total[slot], entropy, logs)
+        seconds[slot] = _term(total[slot], entropy, logs)
+        second += seconds[slot]
     before, place = _purity(second, mass, entropy, logs), 0
     for i in range(highest):
         row = row_of(order[i])
-        own, amount = int(response.slots[row]), response.loads[row, 0]
-        had, rest = left[own], total[own] - left[own]
-        first += _term(had + amount, entropy, logs) - _term(had, entropy, logs)
-        second += _term(rest - amount, entropy, logs) - _term(rest, entropy, logs)
-        left[own] = had + amount
+        own, amount = uint32(response.slots[row]), response.loads[row, 0]
+        left[own] += amount
         passed += amount
-        gain = _purity(first, passed, entropy, logs) + _purity(second, mass - passed, entropy, logs) - before
-        if gain > best + slack and is_fresh(order[i + 1]) and i + 1 >= lowest and _both_weigh(passed, mass):
-            best, place = gain, i + 1
+        one, other = _term(left[own], entropy, logs), _term(total[own] - left[own], entropy, logs)
+        first += one - firsts[own]
+        second += other - seconds[own]
+        firsts[own], seconds[own] = one, other
+        if is_fresh(order[i + 1]):
+            gain = _purity(first, passed, entropy, logs) + _purity(second, mass - passed, entropy, logs) - before
+            if gain > best + slack and i + 1 >= lowest and _both_weigh(passed, mass):
+                best, place = gain, i + 1
     return best, place
 
 
@@ -162,6 +168,7 @@ class Subsets(NamedTuple):
 
     tallies: Floats  # One for each category at the node.
     left: Floats
+    block: Floats  # (a tally and two more, the subsets of BLOCK_CATEGORIES)
     keys: Floats
     ranking: Codes
     sides: Codes  # The answer: 0 or 1 for each category.
@@ -216,21 +223,53 @@ def _best_subset(count: int, response: Response, total: Floats, least: int, slac
 def _best_of_all_subsets(
     count: int, response: Response, total: Floats, least: int, slack: float, room: Subsets
 ) -> float:
-    """In Gray-code order, each subset differs from the last by one category."""
-    clear(room.left)
-    best, members, chosen = 0.0, 0, 0
-    for step in range(1, 1 << (count - 1)):
-        category = 0
-        while not step >> category & 1:
-            category += 1
-        members ^= 1 << category
-        _add_tally(room.left, room.tallies[category], 1.0 if members >> category & 1 else -1.0)
-        gain = gain_of(response, room.left, total, least)
-        if gain > best + slack:
-            best, chosen = gain, members
+    """Tally each subset of the first few categories once, and try them all with each subset of the others."""
+    few = min(count - 1, BLOCK_CATEGORIES)
+    block, size = room.block, 1 << few
+    for slot in range(len(total)):
+        block[slot, 0] = 0.0
+        for category in range(few):
+            for members in range(1 << category):
+                block[slot, 1 << category | members] = block[slot, members] + room.tallies[category, slot]
+    whole = 0.0
+    for slot in range(response.width):
+        whole += _term(total[slot], response.entropy, response.logs)
+    before = _purity(whole, total[response.width], response.entropy, response.logs)
+    best, chosen, purities = 0.0, 0, block[-1, :size]
+    for others in range(0, 1 << (count - 1), size):
+        clear(room.left)
+        for category in range(few, count - 1):
+            _add_tally(room.left, room.tallies[category], others >> category & 1)
+        _find_purities(response, room.left, total, least, block, size)
+        for members in range(first_reaching(purities, before + best + slack), size):
+            if purities[members] - before > best + slack:
+                best, chosen = purities[members] - before, others | members
     for category in range(count):
         room.sides[category] = chosen >> category & 1
     return best
+
+
+@shared
+def _find_purities(response: Response, left: Floats, total: Floats, least: int, block: Floats, size: int) -> None:
+    """Of both sides, with each tally of the block added to `left`. They go in its last line."""
+    width, entropy, logs = response.width, response.entropy, response.logs
+    firsts, seconds = block[-2, :size], block[-1, :size]
+    clear(firsts)
+    clear(seconds)
+    for slot in range(width):
+        amounts, had, whole = block[slot], left[slot], total[slot]
+        for i in range(size if entropy else 0):
+            firsts[i] += _term(had + amounts[i], True, logs)
+            seconds[i] += _term(whole - had - amounts[i], True, logs)
+        for i in range(0 if entropy else size):  # Apart, so that it vectorises.
+            firsts[i] += _term(had + amounts[i], False, logs)
+            seconds[i] += _term(whole - had - amounts[i], False, logs)
+    masses, had, whole = block[width], left[width], total[width]
+    counts, fewest, most = block[width + 1], least - left[width + 1], total[width + 1] - least - left[width + 1]
+    for i in range(size):
+        mass = had + masses[i]
+        both = _purity(firsts[i], mass, entropy, logs) + _purity(seconds[i], whole - mass, entropy, logs)
+        seconds[i] = both if (fewest <= counts[i]) & (counts[i] <= most) & _both_weigh(mass, whole) else -math.inf
 
 
 @shared

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints, Words
-from gpucta_kernels.growth.impurity import Response, Subsets
+from gpucta_kernels.growth.impurity import BLOCK_CATEGORIES, Response, Subsets
 from gpucta_kernels.growth.risks import Target
 
 
@@ -83,14 +83,16 @@ class Room(NamedTuple):
     leads: Ints
     spare: Words
     total: Floats
+    slots: Floats
     subsets: Subsets
 
     @classmethod
     def of(cls, rows: int, categories: int, width: int) -> Self:
         tallies, ranks = np.empty((categories + 2, width + 2)), np.empty((2, categories), np.int32)
-        subsets = Subsets(tallies[2:], tallies[1], np.empty(categories), ranks[0], ranks[1])
+        block = np.empty((width + 4, 1 << BLOCK_CATEGORIES))
+        subsets = Subsets(tallies[2:], tallies[1], block, np.empty(categories), ranks[0], ranks[1])
         sums = np.empty((2, rows + 1))
-        return cls(sums, sums[0].view(np.int64), sums[1].view(np.uint32), tallies[0], subsets)
+        return cls(sums, sums[0].view(np.int64), sums[1].view(np.uint32), tallies[0], np.empty((4, width)), subsets)
 
 
 class Table(NamedTuple):

@@ -62,7 +62,7 @@ def search(problem: Problem, work: Work, table: Table, room: Room, first: int, s
         elif response.width == 1:
             rule.score, rule.place = best_cut_of_one_slot(order, response.loads, low, high, state.slack, room.sums)
         else:
-            rule.score, rule.place = best_cut(order, response, low, high, state.slack, room.total, room.subsets.left)
+            rule.score, rule.place = best_cut(order, response, low, high, state.slack, room.slots)
 
 
 @shared

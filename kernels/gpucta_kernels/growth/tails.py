@@ -10,6 +10,7 @@ from gpucta_kernels.compiling import inlined, shared
 
 _CLOSE = 1e-15
 _MOST_TERMS = 100_000
+_MOST_SUMMED_DF = 60
 
 
 @inlined
@@ -36,10 +37,8 @@ def log_chi_square_tail(statistic: float, df: float) -> float:
     a, x = df / 2, statistic / 2
     if x <= 0:
         return 0.0
-    if df == 2:
-        return -x
-    if df == 1 and x < 600:
-        return math.log(math.erfc(math.sqrt(x)))
+    if df <= _MOST_SUMMED_DF and x < 600:
+        return _log_summed_tail(x, int(df))
     log_front = a * math.log(x) - x - math.lgamma(a)
     if x < a + 1:
         term = total = 1 / a
@@ -56,6 +55,18 @@ def log_chi_square_tail(statistic: float, df: float) -> float:
         if abs(c * d - 1) < _CLOSE:
             break
     return log_front - math.log(fraction)
+
+
+@shared
+def _log_summed_tail(x: float, df: int) -> float:
+    """Each two degrees of freedom add a term to the tail of one, or of none. `x` is half the chi-square."""
+    odd = df % 2
+    total, term = 0.0, 2 * math.sqrt(x / math.pi) if odd else 1.0
+    for k in range(df // 2):
+        total += term
+        term *= x / (k + 1 + odd / 2)
+    tail = math.erfc(math.sqrt(x)) if odd else 0.0
+    return min(math.log(tail + total * math.exp(-x) if total else tail), 0.0)
 
 
 @shared
