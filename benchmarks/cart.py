@@ -1,9 +1,14 @@
 """C&RT on one core against rpart and scikit-learn, at equal settings.
 
-python -m benchmarks.cart [ROWS ...]
+python -m benchmarks.cart [--full] [ROWS ...]
+
+Above 100,000 rows the peers take many minutes. Without --full, their time is scaled up in proportion to the rows,
+which flatters them.
 """
 
 import sys
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +22,8 @@ from gpucta.runtime import Runtime
 from gpucta.tree.settings import CartSettings
 
 COLUMNS = 20
+
+Job = tuple[int, float, CartSettings]  # With the classes, and the share of values that are missing.
 
 
 def make_table(rows: int, classes: int, missing: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -62,23 +69,44 @@ def scikit_learn(x: np.ndarray, y: np.ndarray, classes: int, settings: CartSetti
     return cpu_seconds(lambda: tree.fit(x, y), repeats=10 if len(y) < 10_000 else 1, warm=False)
 
 
-def main(sizes: list[int]) -> None:
+def jobs(rows: int) -> Iterator[tuple[str, Job]]:
+    for classes, kind in ((2, "2 classes"), (4, "4 classes"), (0, "number")):
+        for complexity in (0.01, 0) if rows <= 100_000 else (0.01,):
+            yield f"{kind}, cp {complexity}", (classes, 0, CartSettings(complexity=complexity, surrogates=0, folds=0))
+        if classes != 4:
+            yield f"{kind}, 5% missing, surrogates, 10 folds", (classes, 0.05, CartSettings())
+
+
+@cache
+def faster_peer(rows: int, job: Job) -> tuple[float, str]:
+    """Only rpart has surrogates."""
+    classes, missing, settings = job
+    arguments = *make_table(rows, classes, missing), classes, settings
+    peers = {"rpart": rpart} | ({} if settings.surrogates else {"scikit-learn": scikit_learn})
+    return min((peer(*arguments), name) for name, peer in peers.items())
+
+
+def main(sizes: list[int], most_for_peers: int) -> None:
     for classes in (0, 2):
-        ours(*make_table(500, classes, 0.05), classes, CartSettings())
+        ours(*make_table(1000, classes, 0.05), classes, CartSettings())
     for rows in sizes:
-        for classes, kind in ((2, "2 classes"), (4, "4 classes"), (0, "number")):
-            if classes == 4 and rows > 100_000:  # The peers would take minutes more.
-                continue
-            table = make_table(rows, classes)
-            for complexity in (0.01, 0):
-                job = *table, classes, CartSettings(complexity=complexity, surrogates=0, folds=0)
-                seconds, peer = min((rpart(*job), "rpart"), (scikit_learn(*job), "scikit-learn"))
-                show_ratio(f"C&RT, {rows:,} × {COLUMNS}, {kind}, cp {complexity}", peer, seconds, ours(*job), 2)
-            if classes != 4:
-                job = *make_table(rows, classes, missing=0.05), classes, CartSettings()
-                name = f"C&RT, {rows:,} × {COLUMNS}, {kind}, 5% missing, surrogates, 10 folds"
-                show_ratio(name, "rpart", rpart(*job), ours(*job), 3)
+        for name, job in jobs(rows):
+            classes, missing, settings = job
+            seconds, peer = faster_peer(timed := min(rows, most_for_peers), job)
+            own = ours(*make_table(rows, classes, missing), classes, settings)
+            job_name = f"C&RT, {rows:,} × {COLUMNS}, {name}"
+            show_ratio(job_name, peer_name(peer, timed, rows), seconds * rows / timed, own, 3 if settings.folds else 2)
+
+
+def peer_name(peer: str, timed: int, rows: int) -> str:
+    return peer if timed == rows else f"{peer}, scaled up from {timed:,} rows"
+
+
+def command_line() -> tuple[list[int], int]:
+    """The sizes, and the most rows on which a peer is timed."""
+    sizes = [int(word) for word in sys.argv[1:] if word != "--full"] or [1_000, 100_000, 1_000_000]
+    return sizes, max(sizes) if "--full" in sys.argv else 100_000
 
 
 if __name__ == "__main__":
-    main([int(rows) for rows in sys.argv[1:]] or [1_000, 100_000, 1_000_000])
+    main(*command_line())

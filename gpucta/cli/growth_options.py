@@ -1,6 +1,7 @@
 """The options that gpucta cart, chaid, edit and compare share."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from gpucta.cli.data_options import Columns, Data, TargetColumn, Texts
-from gpucta.cli.options import Machine, Seed, names
+from gpucta.cli.options import Machine, Seed
 from gpucta.cli.output_options import TreeOutputs
 from gpucta.cli.validation_options import Checks
 from gpucta.errors import UserError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from gpucta.tree.grown import GrownTree
 
 _DEFAULTS = GrowthSettings()
+_VALUED = re.compile(r"\s*(.+?)\s*=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)")
 
 TargetKind = Annotated[
     Literal["auto", "class", "number"],
@@ -85,13 +87,12 @@ class Growing:
     seed: Seed = DEFAULT_SEED
 
     def fields(self) -> dict[str, Any]:
-        priors = names(self.priors) or ["data"]
-        costs = [_valued(text, "--cost yes:no=5") for text in self.costs or ()]
+        priors, costs = self.priors or ["data"], _valued(self.costs or [], "--cost yes:no=5")
         if wrong := [pair for pair, _ in costs if pair.count(":") != 1]:
             raise UserError(f"{wrong[0]!r} does not name two classes.", "Write, for example, --cost yes:no=5")
         shares = priors not in (["data"], ["equal"])
         return {name: getattr(self, name) for name in ("min_split", "min_leaf", "folds", "title", "seed")} | {
-            "priors": tuple(_valued(text, "--priors yes=.2,no=.8") for text in priors) if shares else priors[0],
+            "priors": _valued(priors, "--priors yes=.2,no=.8") if shares else priors[0],
             "costs": tuple((*pair.split(":"), cost) for pair, cost in costs),
         }
 
@@ -139,9 +140,9 @@ def changes_of(changes: list[str]) -> dict[str, Any]:
     return values
 
 
-def _valued(text: str, example: str) -> tuple[str, float]:
-    name, _, value = text.rpartition("=")
-    try:
-        return name, float(value if name else "")
-    except ValueError:
-        raise UserError(f"{text!r} is not a class and a number.", f"Write, for example, {example}") from None
+def _valued(texts: list[str], example: str) -> tuple[tuple[str, float], ...]:
+    """Each NAME=NUMBER. Only a comma after a number parts two, so a name may hold commas."""
+    for text in texts:
+        if not text or _VALUED.sub("", text):
+            raise UserError(f"{text!r} is not a class and a number.", f"Write, for example, {example}")
+    return tuple((name, float(value)) for text in texts for name, value in _VALUED.findall(text))

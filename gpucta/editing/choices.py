@@ -43,9 +43,9 @@ def chosen_split(
     count = branch_count(split)
     if missing is None:
         return split
-    if not 1 <= missing <= count + 1:
+    if missing not in range(1, count + 2):
         raise UserError(f"Missing values can take a branch from 1 to {count}, or their own, which is {count + 1}.")
-    return Split(attribute=place, cuts=split.cuts, groups=split.groups, missing=missing - 1)
+    return Split(attribute=place, cuts=split.cuts, groups=split.groups, missing=int(missing) - 1)
 
 
 def _cut(variable: Variable, cut: Label) -> float:

@@ -1,7 +1,6 @@
 """The editor: a tree, the sample that it describes, and a history to undo."""
 
-from collections.abc import Sequence
-from numbers import Real
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,9 +73,8 @@ class Editor:
         """
         place, spot = self._spot(node)
         j = attribute_place(self._sample.attributes, attribute)
-        listed: list[Any] = [cuts] if isinstance(cuts, str | Real) else list(cuts)  # type: ignore[arg-type]
+        listed, groups = _listed(cuts), [_listed(group) for group in _listed(groups)]
         if listed or groups or missing is not None:
-            groups = [[group] if isinstance(group, str | Real) else group for group in groups]
             split = chosen_split(self._sample.attributes[j], j, self._sample.x[j, spot.rows], listed, groups, missing)
             candidate = self._appraised(spot, split)
         else:
@@ -91,7 +89,7 @@ class Editor:
 
         An endpoint that was closed by `remove` grows only when it is the node named.
         """
-        require(levels is None or 1 <= levels <= MAX_DEPTH, f"The levels must number from 1 to {MAX_DEPTH}.")
+        require(levels is None or levels in range(1, MAX_DEPTH + 1), f"The levels must number from 1 to {MAX_DEPTH}.")
         tree, top = self.tree, 0 if node is None else self._place(node)
         if node is not None and not tree.nodes[top].children:
             tree = self._with_node(top, replace(tree.nodes[top], manual=False))
@@ -116,7 +114,7 @@ class Editor:
     def use_surrogates(self, node: int, attributes: Sequence[str]) -> None:
         """Let these attributes, in this order, stand in for a node's split. The splits below it stay."""
         offered = {each.split.attribute: each for each in self.surrogates(node)}
-        names = [attributes] if isinstance(attributes, str) else attributes
+        names = _listed(attributes)
         places = list(dict.fromkeys(attribute_place(self._sample.attributes, name) for name in names))
         if useless := [self._sample.attributes[j].name for j in places if j not in offered]:
             raise UserError(f"{useless[0]} does no better at node {node} than following the larger branch.")
@@ -140,7 +138,7 @@ class Editor:
     def _place(self, node: int) -> int:
         numbers = self.tree.numbers()
         if node not in numbers:
-            raise UserError(f"There is no node {node}.", f"The root is node {numbers[0]}.")
+            raise UserError(f"There is no node {node!r}.", f"The root is node {numbers[0]}.")
         return numbers.index(node)
 
     def _spot(self, node: int) -> tuple[int, Spot]:
@@ -212,6 +210,13 @@ def _method_for(sample: Sample, settings: TreeSettings, runtime: Runtime) -> tup
     from gpucta.editing.cta import CtaMethod
 
     return CtaMethod(observations(sample)[0], settings, runtime), "cta"
+
+
+def _listed(values: Any) -> list[Any]:
+    """One value may stand for a list of one, and None for an empty one."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]
 
 
 def _totals(tree: Tree) -> list[float]:

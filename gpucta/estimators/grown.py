@@ -54,12 +54,8 @@ class GrownEstimator(TreeEstimator):
 
     def _settings(self) -> GrowthSettings:
         values = {name: value for name, value in self.get_params().items() if name in self._defaults.__struct_fields__}
-        if isinstance(priors := values.get("priors"), Mapping):
-            values["priors"] = list(priors.items())
-        if isinstance(costs := values.pop("costs", None) or {}, Mapping):
-            costs = [(*pair, cost) if isinstance(pair, tuple) else pair for pair, cost in costs.items()]
         counted = {"folds": self.cv or 0} if self._counts_folds() else {}
-        return revised(self._defaults, values | counted | {"costs": costs, "seed": self._seed()})
+        return revised(self._defaults, values | counted | {"seed": self._seed()})
 
     def _counts_folds(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)

@@ -122,6 +122,8 @@ def sequence_blocks(result: GrownTree) -> list[Block]:
         marks |= {"1 SE": sequence.best("1se"), "minimum": sequence.best("min")}
         header += ["CV risk", "SE"]
         text += f" The whole sequence was regrown in {sequence.folds:,} folds. Chosen: {_RULES[result.settings.prune]}."
+    else:
+        text += " Nothing was cross-validated, so the largest tree is kept."
     count = len(sequence.steps)
     shown = sorted({*(i * (count - 1) // (_MOST_STEPS_SHOWN - 1) for i in range(_MOST_STEPS_SHOWN)), *marks.values()})
     text += f" Of {count:,} subtrees, {len(shown)} are shown." * (len(shown) < count)

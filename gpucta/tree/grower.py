@@ -10,17 +10,19 @@ import numpy as np
 from msgspec import Struct
 
 from gpucta.data.sample import Sample
+from gpucta.errors import UserError
 from gpucta.oda.significance import PValue
 from gpucta.runtime import Advance, Runtime
 from gpucta.tree.model import Evidence, Node, Split, Surrogate, Tree
 from gpucta.tree.risk import Loss
 from gpucta.tree.sequence import Nested
-from gpucta.tree.settings import GrowthSettings
+from gpucta.tree.settings import MAX_CLASSES, GrowthSettings
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
 from gpucta_kernels.cpu.groupings import Bins, Groupings, Observed, best_groupings
 from gpucta_kernels.cpu.node_orders import NodeOrders, within
 from gpucta_kernels.cpu.orders import sort_orders
 from gpucta_kernels.growth.merging import F_TEST, PEARSON, Rules
+from gpucta_kernels.orders import MAX_ROWS
 
 MethodSettings = TypeVar("MethodSettings", bound=GrowthSettings)
 
@@ -46,6 +48,7 @@ class Grower(ABC, Generic[MethodSettings]):
     method: ClassVar[Literal["cart", "chaid"]]
 
     def __init__(self, sample: Sample, settings: MethodSettings, runtime: Runtime, whole: Self | None = None) -> None:
+        _check(sample)
         self.sample, self.settings, self.runtime = sample, settings, runtime
         self.loss: Loss = Loss(sample, settings, whole.loss if whole else None)
         self.rows: Codes = np.arange(len(sample), dtype=np.int32)
@@ -126,6 +129,19 @@ class Grower(ABC, Generic[MethodSettings]):
     def tree(self, nodes: list[Node]) -> Tree:
         sample = self.sample
         return Tree(method=self.method, attributes=sample.attributes, target=sample.target, nodes=tuple(nodes))
+
+
+def _check(sample: Sample) -> None:
+    name, classes = sample.target.name, sample.classes
+    if not sample.attributes:
+        raise UserError("There are no attributes.", "Name at least one.")
+    if len(classes) == 1:
+        raise UserError(f"{name} has only one class, {classes[0]}.", "A tree needs two or more, or a number.")
+    if len(classes) > MAX_CLASSES:
+        problem = f"{name} has {len(classes):,} classes, and a tree takes at most {MAX_CLASSES:,}."
+        raise UserError(problem, "Combine some, or treat the target as a number.")
+    if len(sample) > MAX_ROWS:
+        raise UserError(f"A tree takes at most {MAX_ROWS:,} rows, not {len(sample):,}.", "Use a sample of them.")
 
 
 def ranked(scores: Floats, slack: float, precedence: Ints) -> list[int]:

@@ -1,6 +1,5 @@
 """Everything that decides a C&RT or CHAID tree, apart from the data."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
@@ -18,6 +17,7 @@ Bonferroni = Literal["auto", "kass", "biggs", "none"]
 AnySettings = TypeVar("AnySettings", bound=Struct)
 
 MAX_DEPTH = 200
+MAX_CLASSES = 1000  # Every node prices every pair of them.
 MAX_CATEGORIES = 1000  # Of one CHAID attribute: every pair of them is tested at every node.
 
 
@@ -41,11 +41,13 @@ class GrowthSettings(Struct, frozen=True, kw_only=True, tag_field="method"):
         require(0 <= self.max_depth <= MAX_DEPTH, f"The depth must be from 0 to {MAX_DEPTH}.")
         require(self.folds == 0 or self.folds >= 2, "Cross-validation needs 2 folds or more; 0 turns it off.")
         require(self.prune in ("1se", "min", "none"), "The pruning rule is 1se, min or none.")
-        require(all(0 <= cost < math.inf for *_, cost in self.costs), "A cost must be a number, 0 or more.")
+        require(all(0 <= cost <= 1e12 for *_, cost in self.costs), "A cost must be a number from 0 to 1e12.")
+        require(len({cost[:2] for cost in self.costs}) == len(self.costs), "One mistake is given two costs.")
         if isinstance(self.priors, str):
             require(self.priors in ("data", "equal"), "Priors are data, equal, or a share for each class.")
         else:
-            require(all(0 < share < math.inf for _, share in self.priors), "Each prior must be above 0.")
+            require(all(0 < share <= 1e12 for _, share in self.priors), "Each prior must be above 0, and at most 1e12.")
+            require(len(dict(self.priors)) == len(self.priors), "One class is given two priors.")
 
     @property
     def ties_by_column(self) -> bool:
@@ -119,7 +121,27 @@ def revised(settings: AnySettings, changes: Mapping[str, Any]) -> AnySettings:
     """Settings of any method with some fields changed. Their names, types and ranges are checked."""
     if unknown := [name for name in changes if name not in settings.__struct_fields__]:
         raise UserError(f"There is no setting {unknown[0]!r}.", f"There are {', '.join(settings.__struct_fields__)}.")
-    return struct_of(type(settings), **structs.asdict(settings) | dict(changes))
+    values = structs.asdict(settings) | dict(changes)
+    if isinstance(settings, GrowthSettings):
+        values |= {"priors": _listed_priors(values["priors"]), "costs": _listed_costs(values["costs"])}
+    return struct_of(type(settings), **values)
+
+
+def _listed_priors(priors: Any) -> Any:
+    listed = list(priors.items()) if isinstance(priors, Mapping) else priors
+    require(isinstance(listed, str) or _has_rows_of(2, listed), 'Priors are "data", "equal", or {class: share}.')
+    return listed
+
+
+def _listed_costs(costs: Any) -> Any:
+    if isinstance(costs, Mapping):
+        costs = [(*pair, cost) if isinstance(pair, tuple) else pair for pair, cost in costs.items()]
+    require(costs is None or _has_rows_of(3, costs), "Costs are {(actual, predicted): cost}.")
+    return costs or ()
+
+
+def _has_rows_of(width: int, rows: Any) -> bool:
+    return isinstance(rows, list | tuple) and all(isinstance(row, list | tuple) and len(row) == width for row in rows)
 
 
 def struct_of(kind: type[AnySettings], **values: Any) -> AnySettings:

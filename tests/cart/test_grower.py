@@ -157,6 +157,11 @@ def test_many_categories_of_many_classes_are_parted_by_their_classes():
     assert split.groups == (tuple(range(0, 48, 2)), tuple(range(1, 48, 2)))
 
 
+def test_too_many_classes_are_refused():
+    with pytest.raises(UserError, match="has 1,001 classes"):
+        grow(random_sample(0, 1001, classes=1001))
+
+
 def test_priors_and_costs_move_the_answer():
     sample = replace(random_sample(0, 40), y=(np.arange(40) < 10).astype(np.int32))
     options = [{}, {"costs": (("1", "0", 4),)}, {"priors": ((0, 1), (1, 3))}]

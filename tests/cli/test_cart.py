@@ -60,6 +60,11 @@ def test_compare_takes_settings_and_aims_all_methods_alike():
     [
         ("cart --target died --priors yes", "not a class and a number"),
         ("cart --target died --cost yes=2", "two classes"),
+        ("cart --target died --priors yes=1,no=1,yes=2", "two priors"),
+        ("cart --target died --cost yes:no=2,yes:no=3", "two costs"),
+        ("cart --target died --cost yes:no=1e308", "from 0 to 1e12"),
+        ("cart --target died --include died=yes", "only one class"),
+        ("chaid --target died --ignore age,sex,ward,smoker,lactate,albumin,systolic,stay", "no attributes"),
         ("chaid --target died --alpha-merge 2", "probability"),
         ("chaid --target died --save patients.csv", "also an input"),
         ("compare --target died --set bins=3", "must belong"),

@@ -45,6 +45,14 @@ def test_priors_costs_and_numpy_parameters(table):
         CARTClassifier(min_leaf=0.5).fit(*table)
 
 
+def test_priors_and_costs_are_written_alike_everywhere(table):
+    given = {"priors": {"yes": 2, "no": 1}, "costs": {("yes", "no"): 3}}
+    assert gpucta.edit(*table, **given).result.settings == CARTClassifier(**given).fit(*table).result_.settings
+    for wrong, message in [({"priors": [0.5, 0.5]}, "class: share"), ({"costs": np.eye(2)}, "actual, predicted")]:
+        with pytest.raises(UserError, match=message):
+            CARTClassifier(**wrong).fit(*table)
+
+
 def test_folds_can_be_fixed_if_they_hold_out_each_row_once(table):
     assert CARTClassifier(cv=PredefinedSplit(np.arange(300) % 3)).fit(*table).result_.sequence.folds == 3
     with pytest.raises(UserError, match="exactly once"):
