@@ -7,7 +7,7 @@ import numpy as np
 from gpucta.oda.problem import Problem
 from gpucta_kernels.arrays import Array
 from gpucta_kernels.cpu import several_fitting
-from gpucta_kernels.several_classes.graph import NEVER, Tally
+from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally
 from gpucta_kernels.several_classes.work import NO_REMOVAL, Removal, choice_for, survey_for
 
 
@@ -19,8 +19,9 @@ class Fitted(NamedTuple):
 class Solver:
     """Dynamic programming on one attribute, under the usual tie rules and without GEN."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.graph, self.tally = problem, problem.graph, problem.tally()
+    def __init__(self, problem: Problem, graph: Graph | None = None) -> None:
+        """A `graph` allows only some of the problem's rules."""
+        self.problem, self.graph, self.tally = problem, graph or problem.graph, problem.tally()
         shape = len(problem.cells.values), len(problem.cells.classes)
         self.found, self._choice = survey_for(self.graph, *shape), choice_for(self.graph, *shape)
         self._narrowed = Tally(np.empty_like(self.tally.counts), np.empty_like(self.tally.sums), self.tally.scales)

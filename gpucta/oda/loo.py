@@ -11,8 +11,10 @@ from gpucta.runtime import Advance
 from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
 from gpucta_kernels.cpu.several_fitting import answer_folds, find_stand_ins, keep_wrong_answers
 from gpucta_kernels.several_classes.folds import NO_RULE, TIED, Folds
+from gpucta_kernels.several_classes.graph import Graph
 
 _FEW_REFITS = 16
+_LONG_SURVEY = 1e5  # Steps times levels.
 
 
 def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
@@ -36,7 +38,7 @@ class _Surveyor:
 
     def __init__(self, problem: Problem, stand_ins: Ints) -> None:
         cells = problem.cells
-        self.problem, self.solver = problem, Solver(problem)
+        self.problem, self.solver = problem, Solver(problem, _contested_graph(problem))
         weights = np.ones(len(cells.level)) if cells.weight is None else cells.weight
         self.columns = cells.level, stand_ins[cells.level], weights
 
@@ -87,6 +89,42 @@ class _Surveyor:
         barred = -1 if stand_in == level else max(level, stand_in)
         predicted = self.solver.choose(folds.floors[i], (folds.label, level, weight, barred))
         return NO_RULE if predicted is None else predicted[level]
+
+
+def _contested_graph(problem: Problem) -> Graph:
+    """The steps of the rules that could win a fold. With many rows, they are few."""
+    cells, graph = problem.cells, problem.graph
+    levels, classes = len(cells.values), len(cells.classes)
+    branching = graph.ordered and len(graph.steps) > 4 * classes
+    if not branching or levels < 2 * classes or len(graph.steps) * levels < _LONG_SURVEY:
+        return graph
+    solver = Solver(problem)
+    tolerance = solver.tolerances[0]
+    predicted = solver.choose(solver.survey() - tolerance)
+    if predicted is None:
+        return graph
+    # No fold's best is worse there than a rule that every fold allows.
+    floor = problem.criterion(_widened(predicted)) - _reversible_lead(problem) - 4 * tolerance
+    return graph.with_steps(solver.found.reach >= floor)
+
+
+def _widened(predicted: Array) -> Array:
+    """The nearest ordered rule with two levels in each interval. No fold empties one of them."""
+    starts = np.flatnonzero(np.diff(predicted, prepend=-1))
+    places = 2 * np.arange(len(starts))
+    moved = np.minimum(np.maximum.accumulate(starts - places), len(predicted) - 2 * len(starts)) + places
+    return np.repeat(predicted[starts], np.diff(moved, append=len(predicted)))
+
+
+def _reversible_lead(problem: Problem) -> float:
+    """The most that one rule can gain on another when a row is left out, and its class's other rows count for more."""
+    cells = problem.cells
+    kept = cells.counts[-1, cells.label] > 1  # The last row of a class has no fold.
+    label, weights = cells.label[kept], (1.0 if cells.weight is None else cells.weight[kept])
+    counts, sums = cells.counts[-1, label], cells.sums[-1, label]
+    with np.errstate(divide="ignore"):
+        growth = {"off": 1.0, "on": counts / (counts - 1), "weighted": sums / (sums - weights).clip(0)}[problem.priors]
+    return float((problem.scaling[0][0, label] * (sums * (growth - 1) + weights * growth)).max(initial=0))
 
 
 def _uncontested(problem: Problem) -> Codes:

@@ -8,6 +8,8 @@ import numpy as np
 from gpucta_kernels.arrays import Floats
 
 FIRST_LOOK = 256
+# They put the standard error of p under 4.5% of p, as 10,000 draws do at .05. Draws that nobody asked for then end.
+ENOUGH_HITS = 500
 
 
 def looks(iterations: int) -> list[int]:

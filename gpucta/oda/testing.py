@@ -5,15 +5,17 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
+from gpucta.oda.bounds import upper_bound
 from gpucta.oda.cells import table_cells
+from gpucta.oda.decks import by_cells
 from gpucta.oda.fisher import log_fisher
-from gpucta.oda.nulls import by_cells
 from gpucta.oda.performance import Confusion
 from gpucta.oda.permuting import Sampler
 from gpucta.oda.problem import Problem
 from gpucta.oda.result import Confidence, Significance
 from gpucta.oda.significance import PValue, sidak_adjusted, sidak_level
 from gpucta.oda.stopping import confidence_below
+from gpucta.oda.two_class_bounds import NEGLIGIBLE
 from gpucta.runtime import Runtime
 from gpucta.settings import MAX_ITERATIONS, MonteCarlo, Priors, Settings
 from gpucta_kernels.arrays import Array
@@ -32,11 +34,12 @@ class Tests:
         self.target = sidak_level(mcarlo.target, mcarlo.sidak) if mcarlo.target else 0.0
         self.exact = settings.exact or settings.guarded
         self.wanted = self.exact or settings.mcarlo is not None
-        least = min(GUARDED_DRAWS * self.tried, MAX_ITERATIONS) if settings.guarded else 0
+        most = max(mcarlo.iterations, min(GUARDED_DRAWS * self.tried, MAX_ITERATIONS) * settings.guarded)
         self.tables = Sampler(runtime, settings.seed, mcarlo.iterations, mcarlo.stop, self.target, mcarlo.adjust)
-        # A guarded p is multiplied by about the attributes tried, so it needs all of its draws.
+        # A guarded p is multiplied by about the attributes tried, so a small one needs all of its draws.
         stop = None if settings.guarded else mcarlo.stop
-        self.rules = Sampler(runtime, settings.seed, max(mcarlo.iterations, least), stop, self.target, mcarlo.adjust)
+        asked = mcarlo.iterations if settings.mcarlo else 0
+        self.rules = Sampler(runtime, settings.seed, most, stop, self.target, mcarlo.adjust, asked)
 
     def of_rule(self, problem: Problem, predicted: Array, table: Confusion) -> Significance | None:
         """The chance that the best rule on permuted data does as well."""
@@ -52,9 +55,14 @@ class Tests:
                 return self._with_confidence(PValue(either_way, "fisher"))
         if not self.wanted:
             return None
-        if self._suits_two_class_kernels(problem):
+        if self._has_exact_p(problem):
             return self._adjusted(self._two_class_p(problem, predicted))
-        return self._adjusted(self._sampled_p(problem, problem.criterion(predicted)))
+        observed = problem.criterion(predicted)
+        if bound := self._negligible_bound(problem, observed):
+            return self._adjusted(bound)
+        if _is_two_class(problem) and not by_cells(problem.cells):
+            return self._adjusted(self._two_class_p(problem, predicted))
+        return self._adjusted(self._sampled_p(problem, observed))
 
     def of_loo(self, problem: Problem, answers: Array, table: Confusion) -> Significance | None:
         """For two classes, Fisher's test, as is the custom. For more, a test that allows for the choice of rule.
@@ -63,7 +71,10 @@ class Tests:
         """
         if len(table.cells) == 2:
             return self.of_table(table)
-        return self._adjusted(self._sampled_p(problem, problem.worth(answers))) if self.wanted else None
+        if not self.wanted:
+            return None
+        observed = problem.worth(answers)
+        return self._adjusted(self._negligible_bound(problem, observed) or self._sampled_p(problem, observed))
 
     def of_table(self, table: Confusion) -> Significance:
         """The directional test of a table whose rule was fixed beforehand: Fisher's, or else by permutation."""
@@ -75,22 +86,26 @@ class Tests:
         problem = Problem(table_cells(table), True, priors, tuple(range(classes)))
         return self._with_confidence(self.tables.p(problem, problem.criterion(np.arange(classes))))
 
+    def _ways(self, problem: Problem) -> tuple[bool, ...]:
+        """Whether the class is permuted without its weight, in each test whose larger p is wanted."""
+        return (False, True) if self.settings.guarded and problem.cells.weight is not None else (False,)
+
+    def _negligible_bound(self, problem: Problem, observed: float) -> PValue | None:
+        bound = max(upper_bound(problem, observed, alone) for alone in self._ways(problem)) if self.exact else 1.0
+        return PValue(bound, "bound") if bound < NEGLIGIBLE else None
+
     def _sampled_p(self, problem: Problem, observed: float) -> PValue:
-        ways = (False, True) if self.settings.guarded and problem.cells.weight is not None else (False,)
-        return max((self.rules.p(problem, observed, alone) for alone in ways), key=lambda p: p.value)
+        return max((self.rules.p(problem, observed, alone) for alone in self._ways(problem)), key=lambda p: p.value)
 
     def _adjusted(self, p: PValue) -> Significance:
         if not self.settings.guarded:
             return self._with_confidence(p)
         return replace(self._with_confidence(p, self.tried), adjusted_p=sidak_adjusted(p.value, self.tried))
 
-    def _suits_two_class_kernels(self, problem: Problem) -> bool:
+    def _has_exact_p(self, problem: Problem) -> bool:
         cells = problem.cells
-        fixed_map = problem.categorical and problem.direction and problem.degen
-        if len(cells.classes) > 2 or cells.group is not None or fixed_map:
-            return False
-        walkable = self.exact and cells.rows <= MOST_ROWS_WALKED and (problem.graph.ordered or len(cells.values) == 2)
-        return walkable or not by_cells(cells)
+        walkable = cells.rows <= MOST_ROWS_WALKED and (problem.graph.ordered or len(cells.values) == 2)
+        return self.exact and walkable and cells.weight is None and _is_two_class(problem)
 
     def _two_class_p(self, problem: Problem, predicted: Array) -> PValue:
         from gpucta.oda.two_class import Plan
@@ -99,7 +114,7 @@ class Tests:
 
         cells, sampler = problem.cells, self.rules
         rules = (1 << problem.direction[0] if problem.direction else EITHER_WAY) | DEGENERATE * problem.degen
-        by_weight = problem.priors == "weighted"
+        plan = Plan(sampler.seed, sampler.iterations, sampler.stop, self.exact, rules, self.settings.guarded)
         first, second = cells.take(predicted[cells.level] == cells.label).totals.tolist()
         return two_class_p(
             np.repeat(cells.level, cells.repeats).astype(float),
@@ -108,9 +123,7 @@ class Tests:
             (first, second),
             categorical=not problem.graph.ordered,
             priors=problem.priors,
-            plan=Plan(
-                sampler.seed, sampler.iterations, sampler.stop, self.exact, rules, self.settings.guarded, by_weight
-            ),
+            plan=plan._replace(rescaled=problem.priors == "weighted", least=sampler.least),
             runtime=self.runtime,
             target=self.target,
             adjust=sampler.adjust,
@@ -122,6 +135,12 @@ class Tests:
         found = [Confidence(level, 100 * _confidence(p, sidak_level(level, tests))) for level in levels]
         target = found.pop() if self.target else None
         return Significance(p=p, confidence=tuple(found), target=target)
+
+
+def _is_two_class(problem: Problem) -> bool:
+    """Whether the kernels of trees, which are quicker, can be asked its question."""
+    fixed_map = problem.categorical and problem.direction and problem.degen
+    return len(problem.cells.classes) == 2 and problem.cells.group is None and not fixed_map
 
 
 def _confidence(p: PValue, level: float) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucta.oda.significance import PValue
-from gpucta.oda.stopping import deciding_hits, looks
+from gpucta.oda.stopping import ENOUGH_HITS, deciding_hits, looks
 from gpucta.oda.two_class_bounds import NEGLIGIBLE, unweighted_bounds, weighted_bound
 from gpucta.oda.two_class_memory import TrialMemory
 from gpucta.runtime import Advance, Device, Runtime, worker_runtime
@@ -63,6 +63,7 @@ class Plan(NamedTuple):
     rules: int
     both_ways: bool = False  # With weights, p is the larger of two: with the class, and without it.
     rescaled: bool = False  # PRIORS WEIGHTED
+    least: int | None = None  # From this many draws on, a test with ENOUGH_HITS ends.
 
 
 class Tester:
@@ -162,8 +163,9 @@ class Tester:
                 p[active] = (hits + 1) / (draws + 1)
                 break
             settled = hits <= few[active, look]
-            p[active] = np.where(settled, SETTLED, REJECTED)
-            if not len(active := active[~settled & (hits < many[active, look]) & (hits < hopeless[active])]):
+            enough = (hits >= ENOUGH_HITS) & (self.plan.least is not None and draws >= self.plan.least)
+            p[active] = np.where(enough, (hits + 1) / (draws + 1), np.where(settled, SETTLED, REJECTED))
+            if not len(active := active[~settled & ~enough & (hits < many[active, look]) & (hits < hopeless[active])]):
                 break
         return p, all_hits[rows, last_look], np.array(self.looks)[last_look]
 

@@ -41,7 +41,9 @@ def two_class_p(
     if not adjust or p.source == "bound":
         return p
     exceeded = reached + 1 if weights is None else reached * (1 + 2 * TIE)
-    beyond = Tester(plan._replace(iterations=p.draws or 1), weights, runtime).complete(ask(exceeded)).p_value(0)
+    beyond = (
+        Tester(plan._replace(iterations=p.draws or 1, least=None), weights, runtime).complete(ask(exceeded)).p_value(0)
+    )
     if p.draws is None or p.hits is None:
         return PValue((p.value + beyond.value) / 2, p.source)
     hits = (p.hits + (beyond.hits or 0)) / 2

@@ -144,7 +144,7 @@ def test_with_several_classes_the_loo_p_is_no_less_than_p_and_equals_it_when_sta
 
 
 def test_guarded_adjusts_for_the_attributes_that_vary_and_draws_enough():
-    sample = larger_case(1, 60, 3, 20).sample()
+    sample = larger_case(1, 60, 3, 20, signal=1).sample()
     sample = sample_of(sample.y.tolist(), sample.x[0], -sample.x[0], sample.x[0] * 0)
     test = fit(sample, guarded=True, screened=3, mcarlo=MonteCarlo(10)).findings[0].training.significance
     assert (test.p.draws, test.adjusted_p) == (5000, sidak_adjusted(test.p.value, 5))

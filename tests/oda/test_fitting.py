@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from gpucta.oda import loo
 from gpucta.oda.analysis import pose
 from gpucta.oda.fitting import fit_levels
 from gpucta.oda.loo import loo_answers
@@ -85,6 +86,17 @@ def test_leave_one_out_with_weights_of_very_different_sizes(seed):
     sample.weights[:] = np.random.default_rng(seed).lognormal(0, 3, len(sample))
     problem = pose(sample, case.settings(), 0)
     assert loo_answers(problem).tolist() == [refitted(problem, entry) for entry in range(len(sample))]
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_leaving_out_the_steps_that_cannot_win_changes_no_fold(monkeypatch, seed):
+    options = {"weighted": seed % 2, "priors": ("on", "off", "weighted")[seed % 3], "degen": seed % 5 == 0}
+    case = larger_case(seed, (40, 150, 400)[seed // 12], 5, (30, 1e4)[seed // 6 % 2], signal=seed % 4 / 3, **options)
+    problem = pose(case.sample(), case.settings(), 0)
+    answers = loo_answers(problem).tolist()
+    monkeypatch.setattr(loo, "_LONG_SURVEY", 0)
+    assert loo_answers(problem).tolist() == answers
+    assert seed < 24 or len(loo._contested_graph(problem).steps) < len(problem.graph.steps)
 
 
 def test_sweeping_in_stretches_finds_the_rule_that_the_search_does():

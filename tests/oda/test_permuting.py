@@ -9,10 +9,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from gpucta.oda import nulls
+from gpucta.oda import decks, nulls
 from gpucta.oda.analysis import fit_oda, pose
+from gpucta.oda.bounds import upper_bound
 from gpucta.oda.fitting import fit_levels
 from gpucta.oda.permuting import Sampler
+from gpucta.oda.scoring import Scorer, scorers
 from gpucta.runtime import Runtime
 from gpucta.settings import MonteCarlo
 from gpucta_kernels.cpu.several_permutations import permuted_criteria
@@ -72,7 +74,7 @@ def test_the_two_class_kernels_are_asked_the_same_question(case, guarded, adjust
 def test_drawing_cells_is_as_good_as_dealing_rows(monkeypatch, classes, categorical):
     case = larger_case(2, 400, classes, 6, signal=0, categorical=categorical)
     by_rows = sampled_p(case, draws=10 * DRAWS)
-    monkeypatch.setattr(nulls, "_ROWS_IN_A_CELL_DRAW", 0)
+    monkeypatch.setattr(decks, "_ROWS_IN_A_CELL_DRAW", 0)
     by_cells = sampled_p(case, draws=DRAWS)
     assert 0.01 < by_rows.value < 0.99
     assert_near(by_cells, by_rows.value)
@@ -104,8 +106,74 @@ def test_neither_precision_nor_threads_nor_row_order_changes_a_count(monkeypatch
     quick = sampled_p(case, draws=3001, adjust=True)
     assert 0.001 < quick.value < 0.999
     assert sampled_p(case._replace(rows=case.rows[::-1]), threads=2, draws=3001, adjust=True) == quick
-    monkeypatch.setattr(nulls, "_quick_precision", lambda *_: nulls.Precision(np.float64))
+    monkeypatch.setattr(nulls, "scorers", lambda *_: [Scorer()])
     assert sampled_p(case, draws=3001, adjust=True) == quick
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "values", "alone", "options"),
+    [
+        (150, 6, 1e6, False, {}),
+        (12, 6, 1e6, False, {}),
+        (20, 7, 1e6, False, {"priors": "off"}),
+        (20, 7, 1e6, False, {"priors": "off", "degen": True}),
+        (70, 9, 40, False, {}),
+        (70, 7, 1e6, False, {"weighted": True}),
+        (70, 8, 60, True, {"weighted": True, "priors": "weighted"}),
+    ],
+)
+def test_sweeping_the_sets_brackets_every_permutation(rows, classes, values, alone, options):
+    case = larger_case(3, rows, classes, values, signal=0, **options)
+    case = case._replace(
+        rows=[(row[0], i % classes if i < classes else row[1], *row[2:]) for i, row in enumerate(case.rows)]
+    )
+    problem = pose(case.sample(), case.settings(), 0)
+    (deck,), key, indices = decks.decks_of(problem, alone), np.uint64(1), np.arange(300)
+    *quick, exact = scorers(problem, deck)
+    criteria = exact.on_cpu(problem.graph, deck, key, indices)[:, 0]
+    assert len(quick) == 2
+    for scorer in quick:
+        low, high = scorer.brackets(scorer.on_cpu(problem.graph, deck, key, indices)).T
+        assert scorer.by_sets
+        assert np.all((low <= criteria) & (criteria <= high))
+        assert np.median(high - low) <= 2.001 * scorer.doubt
+
+
+@pytest.mark.parametrize("kind", [{}, {"categorical": True}, {"weighted": True}])
+@pytest.mark.parametrize("sizes", [(90, 90, 90), (70, 200, 120)])
+def test_the_bound_on_a_perfect_rule_is_above_its_chance(sizes, kind):
+    case = oracle.Case([(y, y, 1, 0) for y, size in enumerate(sizes) for _ in range(size)], **kind)
+    problem = pose(case.sample(), case.settings(), 0)
+    log_chance = sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(sum(sizes) + 1)
+    for alone in {False, case.weighted}:
+        bound = upper_bound(problem, problem.criterion(np.arange(3)), alone)
+        assert log_chance < math.log(bound) < math.log(1e-10)
+
+
+@pytest.mark.parametrize("priors", ["on", "off", "weighted"])
+@pytest.mark.parametrize("signal", [0, 0.5, 1, 2])
+def test_the_bound_is_above_the_exact_p_and_follows_it(signal, priors):
+    case = larger_case(1, 1900, 2, 1000, signal, priors=priors)
+    exact = fit_oda(case.sample(), case.settings(exact=True), Runtime("cpu", 1)).findings[0].training.significance.p
+    for weighted, alone in ((False, False), (True, False), (True, True)):  # Equal weights leave p as it is.
+        problem = pose(case._replace(weighted=weighted).sample(), case.settings(), 0)
+        bound = upper_bound(problem, problem.criterion(fit_levels(problem).predicted), alone)
+        looser = alone and priors == "weighted"  # It must allow for the class totals too.
+        assert exact.value <= bound <= 1e12 * exact.value ** (0.06 if looser else 0.2)
+
+
+@pytest.mark.parametrize("options", [{"categorical": True}, {"weighted": True, "priors": "weighted"}])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_draws_that_nobody_asked_for_end_once_the_hits_are_enough(classes, options):
+    case = larger_case(2, 60, classes, 6, signal=0, **options)
+
+    def p(**more):
+        return fit_oda(case.sample(), case.settings(**more), Runtime("cpu", 1)).findings[0].training.significance.p
+
+    early = p(exact=True)
+    assert early == p(mcarlo=MonteCarlo(early.draws))
+    assert p(mcarlo=MonteCarlo(early.draws // 2)).hits < 500 <= early.hits
+    assert p(exact=True, mcarlo=MonteCarlo(9000)).draws == 9000 > early.draws
 
 
 def test_a_stopped_run_is_the_start_of_the_full_one():

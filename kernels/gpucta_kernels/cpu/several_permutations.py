@@ -23,12 +23,16 @@ _intervals, _assignments = kernel(permute_intervals), kernel(permute_assignments
 def lanes_for(graph: Graph, deck: Deck, real: Any) -> int:
     """Many lanes repay the start of each loop over them, for as long as their scratch stays in the cache."""
     cached = _CACHE_BYTES // ((len(graph.steps) + len(graph.ends)) * np.dtype(real).itemsize)
-    pooled = _MOST_POOL_CELLS // len(deck.weights) if deck.mode == PAIRS else _MOST_LANES
-    lanes = max(min(max(cached, _ENOUGH_LANES), pooled, _MOST_LANES), _FEWEST_LANES)
-    return 1 << (lanes.bit_length() - 1)
+    return pooled_lanes(deck, min(max(cached, _ENOUGH_LANES), _MOST_LANES))
 
 
-def _zeros(shape: tuple[int, int], dtype: Any) -> Array:
+def pooled_lanes(deck: Deck, most: int) -> int:
+    """A power of two. Each lane of PAIRS has a pool as long as the data."""
+    pooled = _MOST_POOL_CELLS // len(deck.weights) if deck.mode == PAIRS else most
+    return 1 << (max(min(pooled, most), _FEWEST_LANES).bit_length() - 1)
+
+
+def aligned_zeros(shape: tuple[int, int], dtype: Any) -> Array:
     array = aligned(shape[0] * shape[1], dtype).reshape(shape)
     array.fill(0)
     return array
@@ -37,7 +41,10 @@ def _zeros(shape: tuple[int, int], dtype: Any) -> Array:
 def permuted_criteria(graph: Graph, deck: Deck, key: Word, indices: Ints, real: Any) -> Floats:
     """The best criterion of each of these permutations, worked out in numbers of the type `real`."""
     lanes = min(lanes_for(graph, deck, real), -(-len(indices) // 32) * 32)
-    hand, sweep = hand_for(deck, lanes, real, _zeros), sweep_for(graph, len(deck.totals), lanes, real, _zeros)
+    hand, sweep = (
+        hand_for(deck, lanes, real, aligned_zeros),
+        sweep_for(graph, len(deck.totals), lanes, real, aligned_zeros),
+    )
     criteria = np.empty(len(indices))
     for start in range(0, len(indices), lanes):
         block = indices[start : start + lanes]

@@ -33,6 +33,13 @@ class Graph(NamedTuple):
     ordered: bool
     strict: bool  # Each of two classes must have a row right.
 
+    def with_steps(self, chosen: Flags) -> "Graph":
+        """The graph of these steps alone. They must hold a whole path."""
+        steps = self.steps[chosen]
+        states = np.unique(steps[:, ::2])
+        steps[:, ::2] = np.searchsorted(states, steps[:, ::2])
+        return self._replace(steps=steps, ends=self.ends[states])
+
 
 class Tally(NamedTuple):
     """The rows of each class (columns) below each boundary (rows), their total weights, and what they are worth."""

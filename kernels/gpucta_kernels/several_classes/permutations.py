@@ -36,8 +36,12 @@ def sweep_for(graph: Graph, classes: int, lanes: int, real: Any, zeros: Callable
         zeros((running, lanes), real),
         zeros((2, lanes), real),
         zeros((2, lanes), uint32),
-        real(-SHORT_RANGE - 200 if real is np.int16 else NEVER),
+        never_in(real),
     )
+
+
+def never_in(real: Any) -> Word:
+    return real(-SHORT_RANGE - 200 if real is np.int16 else NEVER)
 
 
 @inlined

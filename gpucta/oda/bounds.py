@@ -1,0 +1,83 @@
+"""A proven upper bound on p for any number of classes, which spares a clear effect its permutations.
+
+It is a union, over the rules, of Chernoff's bound for one rule. To make the rows independent, each
+is given its branch (or its class) by a toss. The tosses give the right totals with a chance of at
+least one over the number of possible totals, and are then a permutation.
+"""
+
+import math
+
+import numpy as np
+
+from gpucta.oda.decks import decks_of
+from gpucta.oda.problem import Problem
+from gpucta_kernels.arrays import Floats
+from gpucta_kernels.several_classes.dealing import CLASSES, PAIRS, Deck
+
+_SMALLEST = 1e-300
+_LOPSIDED = 1e-13  # The chance, allowed for apart, that a class is dealt much less weight than its share.
+_TILTS = np.geomspace(1e-5, 300, 80)[:, None]  # Chernoff's parameter, times the largest worth of a row.
+
+
+def upper_bound(problem: Problem, observed: float, classes_alone: bool = False) -> float:
+    """Of the chance that the best rule on permuted data reaches `observed`. Under GEN, it must in every group."""
+    classes, levels = len(problem.cells.classes), len(problem.cells.values)
+    cuts = _log_shares(levels, classes) + (0 if problem.direction else math.lgamma(classes + 1))
+    rules = cuts if problem.graph.ordered else levels * math.log(classes)
+    floor = observed - problem.scaling[1]
+    logs = (min(_log_bound(deck, floor, rules), 0.0) for deck in decks_of(problem, classes_alone))
+    return max(math.exp(sum(logs)), _SMALLEST)
+
+
+def _log_bound(deck: Deck, floor: float, rules: float) -> float:
+    tosses = _log_shares(int(deck.totals.sum()), len(deck.totals))
+    if deck.mode != CLASSES:
+        return tosses + rules + _tossing_branches(deck, floor)
+    present = deck.totals > 0
+    shares, scales = deck.totals[present] / deck.totals.sum(), deck.scales[present]
+    if not deck.rescaled:
+        return tosses + rules + _tossing_classes(deck.weights, shares, scales, floor)
+    # The lower tail of a sum of independent positive terms is as thin as their mean squares say.
+    rarity = tosses + math.log(len(shares) / _LOPSIDED)
+    lightest = shares * deck.weights.sum() - np.sqrt(2 * rarity * shares * (deck.weights @ deck.weights))
+    if lightest.min() <= 0:
+        return 0.0
+    usual = tosses + rules + _tossing_classes(deck.weights, shares, scales / lightest, floor)
+    return float(np.logaddexp(usual, math.log(_LOPSIDED)))
+
+
+def _tossing_branches(deck: Deck, floor: float) -> float:
+    """A row is right with the chance of its class's branch. These add up to 1, so the worst class bounds all."""
+    if deck.mode == PAIRS:
+        classes = [_binned(weights) for weights in np.split(deck.weights, np.cumsum(deck.totals)[:-1])]
+    else:
+        classes = [(float(rows), np.ones(1), np.array([rows], float)) for rows in deck.totals]
+    tilts = _TILTS / (deck.scales * [weights.max(initial=0) for _, weights, _ in classes]).max()
+    logs = [
+        tilts[:, 0] * (scale * total - floor) + _excess(tilts * scale * weights) @ rows
+        for scale, (total, weights, rows) in zip(deck.scales, classes, strict=True)
+    ]
+    return float(np.max(logs, axis=0).min())
+
+
+def _tossing_classes(weights: Floats, shares: Floats, scales: Floats, floor: float) -> float:
+    """A row is right with the share of the class that the rule gives it."""
+    total, weights, rows = _binned(weights)
+    tilts = _TILTS / (scales.max() * weights.max())
+    excess = np.max([share * _excess(tilts * scale * weights) for share, scale in zip(shares, scales, strict=True)], 0)
+    return float((tilts[:, 0] * (total * (shares * scales).max() - floor) + excess @ rows).min())
+
+
+def _binned(weights: Floats) -> tuple[float, Floats, Floats]:
+    """Their total; and some ceilings on them, a few percent apart, each with the rows that it stands for."""
+    steps, rows = np.unique(np.ceil(16 * np.log2(np.maximum(weights, 1e-9))), return_counts=True)
+    return float(weights.sum()), np.exp2(steps / 16), rows.astype(float)
+
+
+def _excess(x: Floats) -> Floats:
+    return np.expm1(x) - x
+
+
+def _log_shares(items: int, parts: int) -> float:
+    """Of the number of ways to share out like items."""
+    return math.lgamma(items + parts) - math.lgamma(items + 1) - math.lgamma(parts)
