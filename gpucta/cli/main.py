@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -44,6 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The libraries make objects that live to the end. Searching them for cycles takes a tenth of a small job.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it too clears away half-written files.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the console cannot show must not end the job.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
