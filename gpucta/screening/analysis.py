@@ -19,7 +19,7 @@ from gpucta.oda.checks import check_oda
 from gpucta.runtime import Runtime
 from gpucta.screening.adjustments import benjamini_hochberg, holm_sidak
 from gpucta.screening.blocks import Screener, screen_on_worker
-from gpucta.screening.budget import block_ranges, working_bytes
+from gpucta.screening.budget import block_ranges, row_cost, working_bytes
 from gpucta.screening.checkpoint import Checkpoint
 from gpucta.screening.draws import rounds
 from gpucta.screening.result import Part, ScreenResult
@@ -101,7 +101,7 @@ def _parts(table: Table, settings: ScreenSettings, memory: float | None, runtime
             yield part
         if done:
             runtime.progress.say(f"Resuming from {runtime.checkpoint}: {done:,} of {table.columns:,} columns are done.")
-    plan = settings, rounds(settings, len(table.head), table.columns)
+    plan = settings, rounds(settings, len(table.head) * row_cost(table), table.columns)
     if runtime.executor is not None and table.columns >= _FEWEST_COLUMNS_PER_WORKER * runtime.workers:
         ranges = block_ranges(table, done, settings, memory, workers=runtime.workers)
         found = runtime.executor.map(partial(screen_on_worker, *plan, runtime.device), starmap(table.block, ranges))

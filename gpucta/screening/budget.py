@@ -38,11 +38,15 @@ def working_bytes(memory: float | None) -> float:
     return _DEFAULT_BYTES if memory is None else max(memory - _PROGRAM_BYTES, min(memory, _PROGRAM_BYTES) / 2)
 
 
+def row_cost(table: Table) -> float:
+    return relative_cost(len(table.head.classes), table.head.weights is not None)
+
+
 def block_ranges(
     table: Table, first: int, settings: ScreenSettings, memory: float | None, threads: int = 1, workers: int = 1
 ) -> list[tuple[int, int]]:
     """Ranges of about equal width, for the columns from `first` on."""
-    cost, left = relative_cost(len(table.head.classes), table.head.weights is not None), table.columns - first
+    cost, left = row_cost(table), table.columns - first
     cells = min(_BLOCK_CELLS, _BLOCK_STEPS / cost / max(settings.iterations, 1000))
     narrowest = _NARROWEST if len(table.head.classes) == 2 else _NARROWEST // 8
     width = min(max(cells / table.rows, narrowest), _WIDEST)

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement, pairwise, permutations
 
 import numpy as np
 
-from gpucta_kernels.cpu import joint
+from gpucta_kernels.cpu import joint_decks
 from gpucta_kernels.cpu.orders import sort_orders
 from gpucta_kernels.joint.decks import pack_of
 
@@ -43,9 +43,9 @@ def joint_case(seed, rows, columns, classes, weighted, weights_move=True):
 
 def dealt(pack, key, count):
     """(permutations, rows): the cards of the first permutations."""
-    decks = [joint._deck(pack) for _ in range(0, count, joint.LANES)]
+    decks = [joint_decks.deck_for(pack) for _ in range(0, count, joint_decks.LANES)]
     for turn, deck in enumerate(decks):
-        joint._deal(pack.moving, pack.staying, pack.ones, np.uint64(key), turn * joint.LANES, deck)
+        joint_decks.deal(pack.moving, pack.staying, pack.ones, np.uint64(key), turn * joint_decks.LANES, deck)
     return np.hstack(decks).T[:count]
 
 

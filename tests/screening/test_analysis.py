@@ -143,7 +143,7 @@ def test_where_holm_picks_the_survivors_a_sampled_p_gets_draws_enough_to_pass(mo
     x = rng.integers(0, 4, (60, 200))
     x[:, 0] = 2 * y + rng.integers(0, 2, 60)
     found = gpucta.screen(x, y, categorical=True, iterations=2000, control="holm")
-    assert (found.survivors, found["draws"][0], np.median(found["draws"])) == (["x0"], 10_000, 1000)
+    assert (found.survivors, found["draws"][0], np.median(found["draws"])) == (["x0"], 10_000, 256)
     assert "cannot pass Holm" in gpucta.screen(x, y, categorical=True, iterations=2000).summary()
 
 

@@ -14,7 +14,7 @@ from gpucta_kernels.cpu.joint_scores import observed_scores, reached_spans
 from gpucta_kernels.joint.decks import pack_of
 from tests.screening.samples import dealt, joint_case, plain_statistic
 
-WAYS = [(2, False, True), (2, True, True), (2, True, False), (3, False, True)]
+WAYS = [(2, False, True), (2, True, True), (2, True, False), (3, False, True), (4, True, False)]
 
 
 @pytest.mark.parametrize(("classes", "weighted", "weights_move"), WAYS)
@@ -32,7 +32,7 @@ def test_each_statistic_is_that_of_the_best_rule(classes, weighted, weights_move
     np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
 
 
-@pytest.mark.parametrize(("classes", "weighted", "weights_move"), WAYS)
+@pytest.mark.parametrize(("classes", "weighted", "weights_move"), WAYS[:4])
 def test_every_arrangement_is_as_likely(classes, weighted, weights_move):
     weights = np.array([1.0, 2, 3, 4]) if weighted else None
     pack = pack_of(np.array([0, 1, 0, classes - 1]), classes, weights, weights_move)

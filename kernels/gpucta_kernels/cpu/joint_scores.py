@@ -15,7 +15,7 @@ KNOTS = 4
 STEP, START, SLOPES = range(3)  # The fields of a curve. There is a slope before each knot, and one after the last.
 CURVE_FIELDS = SLOPES + KNOTS + 1
 SCORE_BITS = 32
-_UNIT, _LOWEST, _HIGHEST = 2.0**20, -1000.0, 1000.0
+_UNIT, _LOWEST, _HIGHEST = float32(2**20), float32(-1000), float32(1000)
 
 # The fields of an outline. Its distances are counts of class 1 from their mean, at a cut.
 ROWS, ONES, CUTS, SPREAD, FURTHEST = range(5)
@@ -30,7 +30,7 @@ def observed_scores(statistics: Array, curves: Floats) -> Array:
 
 def reached_spans(statistics: Array, curves: Floats, observed: Array, first: int) -> Ints:
     """(2, spans): the first and last place of each span from an observed score up to its attribute's permuted one."""
-    _score(statistics, curves.astype(float32), scores := statistics.view(int32))
+    _score(statistics, curves.astype(float32), scores := np.empty(statistics.shape, int32))
     spans, latest = np.empty((scores.size, 2), int64), np.full((2, scores.shape[1]), -1, int64)
     return spans[: _reach(scores, observed, np.argsort(observed), first, latest, spans)].T.copy()
 
@@ -60,7 +60,7 @@ def _score(statistics: Array, curves: Array, scores: Array) -> None:
         slopes = s[0], s[1], s[2], s[3], s[4]
         for lane in range(scores.shape[1]):
             deviate = min(max(_deviate(statistics[j, lane], step, start, slopes), _LOWEST), _HIGHEST)
-            scores[j, lane] = int32((deviate - _LOWEST) * _UNIT)
+            scores[j, lane] = int32(deviate * _UNIT) - int32(_LOWEST * _UNIT)
 
 
 @kernel

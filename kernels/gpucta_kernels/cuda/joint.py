@@ -6,18 +6,15 @@ Neighbouring threads take the same attribute, so they read its order as one broa
 from typing import Any
 
 import numpy as np
-from numpy import float32, uint32, uint64
+from numpy import float32, int32, uint32, uint64
 
 from gpucta_kernels.arrays import Array, Flags, Ints, Word, Words
 from gpucta_kernels.compiling import inlined
 from gpucta_kernels.cuda.device import cuda, cuda_kernel, free_bytes, launch, threads_within, to_device, to_host, zeros
 from gpucta_kernels.joint import several
-from gpucta_kernels.joint.decks import Attributes, Pack, drawn_class, shuffle_in
+from gpucta_kernels.joint.decks import CLASS_BITS, CLASS_MASK, Attributes, Pack, drawn_class, shuffle_in
 from gpucta_kernels.joint.two_class import added, at_cut, counted, standardised
 from gpucta_kernels.orders import is_fresh, row_of
-from gpucta_kernels.several_classes.dealing import Hand
-from gpucta_kernels.several_classes.graph import Graph
-from gpucta_kernels.several_classes.permutations import Sweep
 from gpucta_kernels.streams import seeded
 
 # Steps in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.
@@ -35,13 +32,12 @@ def statistics(pack: Pack, attributes: Attributes, key: Word, first: int, stop: 
     cards, batch = (to_device(pack.moving), to_device(pack.staying)), zeros((count, lanes), float32)
     common = *map(to_device, [*attributes]), deck, shift, batch
     if pack.classes > 2:
-        threads = threads_within(count * lanes, several.lane_bytes(pack.classes))
-        graph, *scratch = several.scratch_for(pack.classes, threads, zeros)
-        graph = graph._replace(steps=to_device(graph.steps), ends=to_device(graph.ends))
+        threads = threads_within(count * lanes, sum(part.nbytes for part in several.sweep_for(pack.classes, 1)))
+        scratch = to_device(several.steps_for(pack.classes)), several.sweep_for(pack.classes, threads, zeros)
     for begin in range(first, stop, lanes):
         launch(deal, lanes, *cards, pack.ones, key, begin, deck, totals)
         if pack.classes > 2:
-            launch(sweep_several, threads, *common, graph, *scratch)
+            launch(sweep_several, threads, *common, *scratch)
         else:
             launch(sweep_weighted if pack.weighted else sweep_unweighted, count * lanes, *common, totals)
         found[:, begin - first :][:, :lanes] = to_host(batch)[:, : stop - begin]
@@ -115,13 +111,47 @@ def sweep_several(
     deck: Array,
     shift: int,
     found: Array,
-    graph: Graph,
-    hand: Hand,
-    sweep: Sweep,
+    steps: Words,
+    sweep: several.Sweep,
 ) -> None:
     own = uint64(cuda.grid(1))
     for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
         j, lane = task >> shift, task & ((1 << shift) - 1)
-        order = orders[j, : lengths[j]]
-        several.sweep_attribute(graph, order, categorical[j], deck[:, lane:], hand, sweep, own, own + uint64(1))
-        found[j, lane] = several.standardised(hand, sweep, own)
+        order, cards = orders[j, : lengths[j]], deck[:, lane]
+        _begin(order, cards, sweep, own)
+        found[j, lane] = several.standardised(_best(order, categorical[j], cards, steps, sweep, own), sweep.rows, own)
+
+
+@inlined
+def _begin(order: Words, cards: Array, sweep: several.Sweep, own: Word) -> None:
+    for step in range(len(sweep.leads)):
+        sweep.leads[step, own] = 0
+    for label in range(len(sweep.sums)):
+        rows, total = 0, 0
+        for position in range(len(order)):
+            weight = several.weight_in(label, cards[row_of(order[position])])
+            rows, total = rows + (weight > 0), total + weight
+        sweep.rows[label, own], sweep.sums[label, own], sweep.scales[label, own] = rows, 0, several.scale_of(total)
+
+
+@inlined
+def _best(order: Words, categorical: bool, cards: Array, steps: Words, sweep: several.Sweep, own: Word) -> Word:
+    states, leads, _, sums, scales = sweep
+    criterion = int32(0)
+    for position in range(len(order)):
+        card = cards[row_of(order[position])]
+        sums[card & CLASS_MASK, own] += card >> CLASS_BITS
+        if position + 1 < len(order) and not is_fresh(order[position + 1]):
+            continue
+        best = int32(0)
+        for label in range(len(sums)):
+            states[1 << label, own] = gain = several.gain_of(sums[label, own], scales[label, own])
+            if categorical:
+                best, leads[label, own] = max(best, int32(gain - leads[label, own])), gain
+        criterion = int32(criterion + best)
+        for step in range(0 if categorical else len(steps)):
+            others, last = steps[step, 0], steps[step, 1]
+            leads[step, own], best = several.stepped(leads[step, own], best, states[others, own], states[last, own])
+            if several.ends_state(others, last):
+                states[others | last, own], criterion, best = best, best, int32(0)
+    return criterion

@@ -18,8 +18,8 @@ from gpucta_kernels.two_class.walks import step
 
 CLASS_BITS = 4
 CLASS_MASK = (1 << CLASS_BITS) - 1
-# The product of two class totals must fit in 63 bits, and a card in 31.
-_TOTAL_WEIGHT, _HEAVIEST = 2.0**31, 2.0**26
+# A class total must fit in 31 bits, and so must a card.
+_TOTAL_WEIGHT, _HEAVIEST = 2.0**30, 2.0**26
 _MOST_NARROW_ROWS = 92_681  # Up to here, the product of two class sizes fits in 31 bits.
 
 
@@ -56,7 +56,7 @@ class Pack(NamedTuple):
 
 def relative_cost(classes: int, weighted: bool) -> float:
     """Of one row of one attribute under one permutation, where two classes without weights cost 1."""
-    return 5.0 * classes * 2**classes if classes > 2 else 4.0 if weighted else 1.0
+    return 1.1 * classes * 2**classes if classes > 2 else 4.0 if weighted else 1.0
 
 
 def pack_of(labels: Array, classes: int, weights: Floats | None, weights_move: bool) -> Pack:
