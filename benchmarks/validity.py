@@ -1,6 +1,6 @@
 """Whether validation's figures can be trusted. These are simulations, and the machine does not change them.
 
-Run `python -m benchmarks.validity noise`, `coverage` or `power`; or with no name, all of them.
+Run `python -m benchmarks.validity noise`, `level`, `coverage` or `power`; or with no name, all of them.
 """
 
 import sys
@@ -47,8 +47,7 @@ def verdict(met, aim):
     return f"{aim} {'met' if met else 'MISSED'}"
 
 
-def noise(tables=200, tests=300, shuffles=19):
-    """With 19 shuffles, p is .05 when the table beats them all, so the level can be met exactly."""
+def noise(tables=200):
     training, crossed, excluding = [], [], np.zeros(3)
     for seed in range(tables):
         sample, plan = noise_table(seed), ValidationPlan(seed=seed)
@@ -65,11 +64,15 @@ def noise(tables=200, tests=300, shuffles=19):
     show("their mean ESS in training, and cross-validated", f"{np.mean(training):.1f}, {np.mean(crossed):.1f}")
     show("their interval lies above 0: training, and cross-validated", "{:.1%}, {:.1%}".format(*excluding / found))
     show("they beat chance, cross-validated", f"{excluding[2] / found:.1%}")
+
+
+def level(tests=2000, shuffles=19):
+    """With 19 shuffles, p is .05 when the table beats them all, so the level can be met exactly."""
     rejected = sum(
         _rejects(noise_table(seed), ValidationPlan(permutations=shuffles, seed=seed)) for seed in range(tests)
     )
     holds = stats.binomtest(rejected, tests, 0.05, "greater").pvalue > 0.05
-    show(f"whole-procedure p ≤ .05, in {tests} tables", f"{rejected / tests:.1%}", verdict(holds, "a level of 5%"))
+    show(f"whole-procedure p ≤ .05, in {tests:,} tables", f"{rejected / tests:.1%}", verdict(holds, "a level of 5%"))
 
 
 def _rejects(sample, plan):
@@ -87,7 +90,7 @@ def coverage(runs=1000, cross_runs=400):
         "1,000 rows, 1,000 held out": (1000, 1000, {}),
         "200 rows, 100 held out, weighted": (200, 100, {"weighted": True}),
     }
-    show("case", "hold-out: ESS", "hold-out: the least of all indices", "cross-validated: ESS")
+    show("case", "hold-out: ESS", "hold-out: the least of all indices", "cross-validated: ESS", "it flatters")
     for name, (rows, held, design) in cases.items():
         rng = np.random.default_rng(0)
         population, outside, inside = simulated(rng, 200_000, **design), [], []
@@ -99,11 +102,11 @@ def coverage(runs=1000, cross_runs=400):
             truth = Predictions.of(tree, population).outcome(population, False).performance.main
             outside.append(_covered(hold_out(tree, simulated(rng, held, **design), "", plan, ONE), truth))
             if run < cross_runs:
-                inside.append(_covered(cross_validate(sample, procedure, plan, ONE), truth)[0])
-        rates = np.nanmean(outside, axis=0)
-        show(
-            name, f"{rates[0]:.1%} of {len(outside):,}", f"{rates.min():.1%}", f"{np.mean(inside):.1%} of {len(inside)}"
-        )
+                ends = cross_validate(sample, procedure, plan, ONE).bootstrap.main.ess
+                inside.append((ends.low <= truth.ess <= ends.high, truth.ess < ends.low))
+        rates, (holds, flatters) = np.nanmean(outside, axis=0), np.mean(inside, axis=0)
+        held_out = f"{rates[0]:.1%} of {len(outside):,}", f"{rates.min():.1%}"
+        show(name, *held_out, f"{holds:.1%} of {len(inside)}", f"{flatters:.1%}")
 
 
 def _covered(outcome, truth):
@@ -130,5 +133,6 @@ def power(runs=2000):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("noise", "coverage", "power"):
-        {"noise": noise, "coverage": coverage, "power": power}[part]()
+    parts = {part.__name__: part for part in (noise, level, coverage, power)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

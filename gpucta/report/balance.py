@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from gpucta.data.dataset import listing
 from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Plot, Table, counted, figure, printable, shortened
 from gpucta.report.conditions import estimate, label
 from gpucta.report.json import fields, plain
@@ -28,13 +29,11 @@ def balance_blocks(balance: Balance) -> list[Block]:
         f"{name}: {counted(rows, 'row')}, worth {effective:,.1f} once weighted"
         for name, rows, effective in zip(groups, balance.counts, balance.effective_counts, strict=True)
     )
-    no_tree = Paragraph("No covariate tells the groups apart, so there is no tree and weighting changes nothing.")
     return [
         Heading(f"Balance between the groups of {tree.target.name}", 1),
         Paragraph(f"{sizes}. {_verdict(balance)}"),
         Heading("Propensity weights"),
-        *(outline_blocks(tree) if len(tree.nodes) > 1 else [no_tree]),
-        _weights_table(balance, groups),
+        *_strata_blocks(balance, groups),
         *map(Paragraph, _weight_notes(balance)),
         Heading("Covariates"),
         *_covariate_blocks(balance, groups),
@@ -54,9 +53,24 @@ def _verdict(balance: Balance) -> str:
     terms = [term for _, term in _terms(balance)]
     before, after = (sum(not getattr(term, when).balanced for term in terms) for when in ("before", "after"))
     return (
-        f"Of {counted(len(terms), 'standardised difference')}, {before:,} exceed {BALANCED_WITHIN:g} "
-        f"before weighting and {after:,} after."
+        f"Standardised differences over {BALANCED_WITHIN:g}: {before:,} of {len(terms):,} before weighting, "
+        f"and {after:,} after."
     )
+
+
+def _strata_blocks(balance: Balance, groups: list[str]) -> list[Block]:
+    tree = balance.tree
+    if len(tree.nodes) == 1:
+        return [Paragraph("No covariate tells the groups apart, so there is no tree and weighting changes nothing.")]
+    blocks = [*outline_blocks(tree), _weights_table(balance, groups)]
+    if len(tree.endpoints) <= _MOST_SHOWN:
+        return blocks
+    weights = [weight for stratum in balance.strata for weight in stratum.weights if weight is not None]
+    text = (
+        f"The tree has {len(tree.endpoints):,} endpoints, whose weights run from {figure(min(weights), 4)} to "
+        f"{figure(max(weights), 4)}. The HTML report and the JSON list them."
+    )
+    return [Paragraph(text), Detail(lambda: blocks)]
 
 
 def _weights_table(balance: Balance, groups: list[str]) -> Table:
@@ -79,10 +93,9 @@ def _weights_table(balance: Balance, groups: list[str]) -> Table:
 def _weight_notes(balance: Balance) -> list[str]:
     notes = []
     if lopsided := [stratum for stratum in balance.strata if 0 in stratum.counts]:
-        nodes, rows = ", ".join(str(each.node) for each in lopsided), sum(sum(each.counts) for each in lopsided)
-        notes.append(
-            f"Only one group reaches node {nodes} ({counted(rows, 'row')}). {_EMPTY_CELLS[balance.empty_cells]}"
-        )
+        nodes, rows = listing([each.node for each in lopsided]), sum(sum(each.counts) for each in lopsided)
+        where = f"node{'s' * (len(lopsided) > 1)} {nodes} ({counted(rows, 'row')})"
+        notes.append(f"Only one group reaches {where}. {_EMPTY_CELLS[balance.empty_cells]}")
     if unweighted := sum(balance.counts) - sum(balance.weighted_counts):
         classic = any(
             stratum.stopped and not any(stratum.weights) and all(stratum.counts) for stratum in balance.strata

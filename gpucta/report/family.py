@@ -3,6 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import asdict, replace
+
 from gpucta.cta.result import ScoredTree
 from gpucta.report.blocks import Block, Detail, Heading, Paragraph, Plot, Table, counted, figure, shortened
 from gpucta.report.json import fields, plain
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MEMBERS_IN_TERMINAL = 15
+_ENDPOINTS_IN_JSON = 32
 
 
 def family_blocks(result: Families) -> list[Block]:
@@ -49,7 +52,17 @@ def _families(result: Families) -> dict[str, Any]:
 
 @plain.register
 def _family(family: Family) -> dict[str, Any]:
-    return {"steps": list(family.steps)} | fields(family)
+    """The trees of a long family of large ones would fill gigabytes, so only its small and its best are written."""
+    best = _marks(family, "")
+    members = [
+        member if member.endpoints <= _ENDPOINTS_IN_JSON or place in best else _without_tree(member)
+        for place, member in enumerate(family.members)
+    ]
+    return {"steps": list(family.steps)} | fields(replace(family, members=())) | {"members": plain(members)}
+
+
+def _without_tree(member: Member) -> dict[str, Any]:
+    return asdict(member) | {"model": None}
 
 
 def _trees(family: Family) -> list[ScoredTree]:

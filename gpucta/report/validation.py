@@ -10,6 +10,7 @@ from gpucta.report.conditions import estimate, label
 from gpucta.report.performance import confusion_table
 from gpucta.tree.model import Tree
 from gpucta.tree.validity import (
+    AgainstChance,
     Bootstrap,
     CrossValidation,
     Cut,
@@ -24,14 +25,14 @@ from gpucta.tree.validity import (
 )
 
 _ATTRIBUTES_IN_TERMINAL = 10
-_CUTS_SHOWN = 3
+_CUTS_SHOWN, _CUTS_WIDTH = 3, 44
 _FEW_ROWS = 10  # A sensitivity from fewer predictions deserves a warning.
 
 
 def validation_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
     if validation is None:
         return []
-    blocks: list[Block] = [Heading("Validation"), _overview(validation, tree)]
+    blocks: list[Block] = [Heading("Validation"), *[_overview(validation, tree)] * (len(tree.nodes) > 1)]
     if validation.cross_validation is not None:
         blocks += _cross_blocks(validation.cross_validation, tree)
     for holdout in validation.holdouts:
@@ -124,7 +125,7 @@ def _cross_blocks(cross: CrossValidation, tree: Tree) -> list[Block]:
     return [
         Heading("Cross-validation", 3),
         Paragraph(" ".join(sentences)),
-        *_outcome_blocks(cross, tree),
+        *(_outcome_blocks(cross, tree) if max(sizes) > 1 else []),
         *_recurrence_blocks(cross.recurrence, trees),
     ]
 
@@ -160,21 +161,26 @@ def _stopped_text(outcome: Outcome, tree: Tree) -> str:
 
 def _bootstrap_blocks(outcome: Outcome, bootstrap: Bootstrap, tree: Tree) -> list[Block]:
     assert outcome.performance is not None
-    versus, name = bootstrap.against_chance, score_name(tree)
-    main, weighted = outcome.performance.main, bootstrap.weighted is not None
-    table = partial(_intervals_table, tree=tree)
+    main, counts, weighted = outcome.performance.main, outcome.performance.counts, bootstrap.weighted is not None
     caption = f"{bootstrap.confidence:g}% intervals from {counted(bootstrap.resamples, 'resample')}"
+    caption += ". They run narrow, as they leave out how the trees vary." * isinstance(outcome, CrossValidation)
+    by_count = Detail(lambda: [_intervals_table(counts, {"Interval": bootstrap.counts}, "By count", tree, False)])
+    return [
+        _intervals_table(main, {"Interval": bootstrap.main}, caption, tree, weighted),
+        *[by_count] * weighted,
+        *([] if main.ess is None else _chance_blocks(bootstrap.against_chance, main, tree, weighted)),
+    ]
+
+
+def _chance_blocks(versus: AgainstChance, table: Confusion, tree: Tree, weighted: bool) -> list[Block]:
+    name, halves = score_name(tree), {"Model": versus.model, "Chance": versus.chance}
     verdict = (
         f"The model {'beats' if versus.beats_chance else 'does not beat'} chance. Resamples of half the actual and "
         f"predicted pairs give {name} {_range(versus.model.ess)}; drawn apart, they give {_range(versus.chance.ess)}."
     )
-    halves = {"Model": versus.model, "Chance": versus.chance}
-    by_count = [table(outcome.performance.counts, {"Interval": bootstrap.counts}, "By count", weighted=False)]
     return [
-        table(main, {"Interval": bootstrap.main}, caption, weighted=weighted),
-        Detail(lambda: by_count if weighted else []),
         Paragraph(verdict),
-        Detail(lambda: [table(main, halves, "Every index in those half-size resamples", weighted=weighted)]),
+        Detail(lambda: [_intervals_table(table, halves, "Every index in those half-size resamples", tree, weighted)]),
         Plot(partial(plots.draw_against_chance, versus, name), "The model against chance, in half-size resamples."),
     ]
 
@@ -215,9 +221,10 @@ def _recurrence_blocks(recurrence: Sequence[Recurrence], trees: int) -> list[Blo
 
 def _cuts_text(recurrence: Recurrence) -> str:
     shown = [f"{_cut_text(cut)} ({cut.trees:,})" for cut in recurrence.cuts[:_CUTS_SHOWN]]
-    return ", ".join(shown) + f", {recurrence.distinct_cuts - len(shown):,} more" * (
-        recurrence.distinct_cuts > len(shown)
-    )
+    while len(shown) > 1 and len(", ".join(shown)) > _CUTS_WIDTH:
+        shown.pop()
+    others = recurrence.distinct_cuts - len(shown)
+    return ", ".join(shown) + f", {others:,} more" * (others > 0)
 
 
 def _cut_text(cut: Cut) -> str:

@@ -1,5 +1,6 @@
 """How alike two groups are in each covariate, before and after propensity weighting."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -112,7 +113,7 @@ def _separations(sample: Sample, runtime: Runtime) -> list[float | None]:
 def _terms(sample: Sample, weighted: Sample, attribute: int) -> Iterator[Term]:
     variable, values = sample.attributes[attribute], sample.x[attribute]
     before, after = (_moments(each, attribute, variable, np.isnan(values).any()) for each in (sample, weighted))
-    spreads = np.sqrt(before.variances.mean(axis=1))
+    spreads = np.hypot(*before.deviations.T) / np.sqrt(2)
     names = variable.levels or () if variable.categorical else (None,)
     for place, spread in enumerate(spreads.tolist()):
         if len(names) == 2 and place == 0:  # It mirrors the other category.
@@ -129,7 +130,7 @@ class _Moments(NamedTuple):
     """By (term, group)."""
 
     means: Floats
-    variances: Floats
+    deviations: Floats
 
 
 def _moments(sample: Sample, attribute: int, variable: Variable, with_missing: bool) -> _Moments:
@@ -149,15 +150,17 @@ def _shares(codes: Array, y: Array, weights: Floats, categories: int) -> _Moment
     listed = (codes >= 0) & (codes < categories)
     totals = np.bincount(2 * codes[listed].astype(int) + y[listed], weights[listed], 2 * categories).reshape(-1, 2)
     shares = np.minimum(totals / np.bincount(y, weights, 2), 1)
-    return _Moments(shares, shares * (1 - shares))
+    return _Moments(shares, np.sqrt(shares * (1 - shares)))
 
 
 def _means(values: Floats, y: Array, weights: Floats) -> _Moments:
-    origin = values[0] if len(values) else 0.0  # So that a constant has no spread and no difference at all.
-    totals = np.bincount(y, weights, 2)
-    means = np.bincount(y, weights * (values - origin), 2) / totals
-    squares = np.bincount(y, weights * (values - origin - means[y]) ** 2, 2)
-    return _Moments(origin + means[None], (squares / (totals - np.bincount(y, weights**2, 2) / totals))[None])
+    unit = 2.0 ** (math.frexp(np.abs(values).max(initial=0))[1] - 1)  # So that no square overflows or vanishes.
+    origin = values[0] / unit if len(values) else 0.0  # So that a constant has no spread and no difference at all.
+    offsets, totals = values / unit - origin, np.bincount(y, weights, 2)
+    means = np.bincount(y, weights * offsets, 2) / totals
+    squares = np.bincount(y, weights * (offsets - means[y]) ** 2, 2)
+    deviations = np.sqrt(squares / (totals - np.bincount(y, weights**2, 2) / totals))
+    return _Moments(unit * (origin + means[None]), unit * deviations[None])
 
 
 def _contrast(means: Floats, spread: float) -> Contrast:

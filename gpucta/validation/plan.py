@@ -48,6 +48,8 @@ NO_CHECKS = ValidationPlan(folds=0)
 
 def check_plan(sample: "Sample", plan: ValidationPlan) -> None:
     """Raise the UserError that validation would meet, before any work."""
+    if sample.group is not None and sample.group.name == sample.target.name:
+        raise UserError(f"{sample.group.name} is what is predicted, so its groups cannot be held out.", "Name another.")
     one_group = sample.groups is not None and (sample.groups == sample.groups[0]).all()
     if (plan.folds or plan.split_halves) and (one_group or len(sample) < 2):
         what = f"{sample.group.name} has only one group" if sample.group else "There is only one row"

@@ -48,6 +48,7 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         require(1e-6 <= self.alpha <= 0.5, "Alpha must be from .000001 to .5.")
         require(1 <= self.tests <= 10**7, "The number of tests must be from 1 to 10,000,000.")
         if self.sizes is not None:
+            require(self.ratio == 1, "The ratio is for finding the sizes. Leave it out, and give both sizes.")
             require(min(self.sizes) >= 1, "Each class needs at least one row.")
             require(sum(self.sizes) <= MOST_ROWS["binary"], f"Power is found for up to {MOST_ROWS['binary']:,} rows.")
 

@@ -7,7 +7,7 @@ from gpucta.data.selection import sample_from_arrays
 from gpucta.errors import UserError
 from gpucta.validation.balance import balance
 from gpucta.validation.propensity import propensity
-from tests.validation.samples import ONE, guarded, sample, walk
+from tests.validation.samples import ONE, arrays, guarded, sample, walk
 
 
 def strata(*counts):
@@ -81,3 +81,12 @@ def test_groups_without_overlap_cannot_be_balanced():
     assert not balance(tree, data, ONE).balance.covariates[0].terms[0].after.balanced
     with pytest.raises(UserError, match="No endpoint holds both groups"):
         balance(tree, data, ONE, empty_cells="drop")
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_units_change_no_difference(unit):
+    x, y = arrays()
+    scaled = [sample_from_arrays(values, y) for values in (x, x * unit)]
+    plain, found = (balance(guarded(data, ONE), data, ONE).balance.covariates[0].terms[0] for data in scaled)
+    assert found.before.difference == pytest.approx(plain.before.difference)
+    assert found.after.difference == pytest.approx(plain.after.difference)

@@ -115,6 +115,15 @@ def test_families_that_differ_are_compared(capsys):
         assert re.search(rf"{name} +D.* {best['min_denom']} .* {best['training']['d']:.2f} ", compared)
 
 
+def test_json_holds_the_small_trees_of_a_family_and_its_best(monkeypatch):
+    monkeypatch.setattr("gpucta.report.family._ENDPOINTS_IN_JSON", 2)
+    assert main(["example", "radar"]) == 0
+    [family] = run("family radar.csv --class return --loo ignore")["families"]
+    written = [(member["endpoints"], member["model"] is not None) for member in family["members"][:4]]
+    assert written == [(3, True), (3, False), (3, False), (2, True)]
+    assert family["members"][1]["training"]["ess"] == pytest.approx(61.94, abs=0.005)
+
+
 def test_decompose(capsys):
     found = run(f"decompose {DATA} --html steps.html")
     assert found["steps"][0]["text"] == "lactate ≤ 2.55 → no, else yes"
@@ -160,6 +169,8 @@ def test_other_methods_are_validated_alike():
         (f"tree {DATA} --cv 1", "2 folds or more"),
         (f"tree {DATA} --group sex --include sex=male", "only one group"),
         (f"tree {DATA} --holdout new_patients.csv --json new_patients.csv", "also an input"),
+        (f"tree {DATA} --group died", "what is predicted"),
+        ("power --ess 30 --n 50 --ratio 3", "give both sizes"),
         (f"tree {DATA} --confidence 0.95", "percentage"),
         (f"family {DATA} --loo sometimes", "LOO is"),
         ("balance patients.csv", "groups are not named"),
