@@ -45,8 +45,8 @@ def p_on(rows, draws, **kind):
     return lambda name: finders[name]()
 
 
-def several_on(shares, **options):
-    sample = unioda.generated(shares, ROWS if TINY else 10 * sum(shares))
+def several_on(shares, weighted=False, categories=0, **options):
+    sample = unioda.generated(shares, ROWS if TINY else 10 * sum(shares), weighted, categories)
     return lambda name: unioda.analysis(sample, DRAWS, name, available_threads(), **options)()
 
 
@@ -87,6 +87,8 @@ def main():
     agreed.append(compare("the same, weighted", p_on(ROWS, DRAWS, weighted=True)))
     agreed.append(compare("7 ordered classes", several_on(unioda.INCOME, direction=tuple(range(7)))))
     agreed.append(compare("6 free classes", several_on(unioda.FOCUS)))
+    agreed.append(compare("6 free classes, weighted", several_on(unioda.FOCUS, weighted=True)))
+    agreed.append(compare("6 classes, 8 categories", several_on(unioda.FOCUS, categories=8)))
     full = Settings(mcarlo=MonteCarlo(DRAWS, 99.9), loo="stable", prune=0.05, enumerate="full")
     table = signal_table(ROWS, 2) if TINY else radar()
     agreed.append(compare(f"full ENUMERATE of radar, {DRAWS:,} iterations", tree_on(table, full), "0.25 s"))

@@ -11,7 +11,7 @@ from gpucta.errors import UserError
 from gpucta.oda import aggregates
 from gpucta.oda.cells import Cells, gather
 from gpucta.oda.checks import check_oda
-from gpucta.oda.fitting import fit_levels
+from gpucta.oda.fitting import Fitted, fit_levels
 from gpucta.oda.loo import loo_answers
 from gpucta.oda.performance import Performance
 from gpucta.oda.problem import Problem
@@ -114,16 +114,16 @@ class _Analysis:
         )
 
     def _completed(self, bare: Finding, problem: Problem) -> Finding:
-        cells, (predicted, all_ties_seen) = problem.cells, fit_levels(problem)
-        if predicted is None:
+        cells, fitted = problem.cells, fit_levels(problem)
+        if (predicted := fitted.predicted) is None:
             return structs.replace(bare, reason="No rule gets a row of each class right. DEGEN would allow one.")
         rule = problem.rule(predicted)
         training = _assessment(cells, predicted[cells.level], rule)
         significance = self.tests.of_rule(problem, predicted, training.performance.counts)
-        loo = None if self.settings.loo == "off" else self._loo(problem)
+        loo = None if self.settings.loo == "off" else self._loo(problem, fitted)
         holdout, holdout_note = self._holdout(bare.attribute, cells, rule)
         remarks = {
-            "The tie rules chose among the first rules found, since too many tie.": not all_ties_seen,
+            "The tie rules chose among the first rules found, since too many tie.": not fitted.all_ties_seen,
             "Only the classes that have rows with this attribute take part.": (
                 len(cells.classes) < len(self.sample.classes)
             ),
@@ -140,11 +140,11 @@ class _Analysis:
             notes=tuple(remark for remark, holds in remarks.items() if holds),
         )
 
-    def _loo(self, problem: Problem) -> Assessment:
+    def _loo(self, problem: Problem, fitted: Fitted) -> Assessment:
         cells = problem.cells
         work = len(cells.level) * len(cells.classes) * len(problem.graph.steps) * (1 if cells.group is None else 1e4)
         with self.runtime.progress.task_if(work > _LONG_LOO, "Leave-one-out", len(cells.level)) as advance:
-            answers = loo_answers(problem, advance)
+            answers = loo_answers(problem, advance, fitted)
         loo = _assessment(cells, answers, None)
         return structs.replace(loo, significance=self.tests.of_loo(problem, answers, loo.performance.counts))
 

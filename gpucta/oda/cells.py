@@ -8,6 +8,7 @@ import numpy as np
 
 from gpucta.data.sample import Sample
 from gpucta.oda.performance import Confusion, Performance
+from gpucta.settings import Priors
 from gpucta_kernels.arrays import Array, Floats, Ints
 
 
@@ -44,6 +45,11 @@ class Cells:
         return np.bincount(self.label, amounts, len(self.classes)).astype(np.float64)
 
     @property
+    def weights(self) -> Floats:
+        """Of one row of each entry."""
+        return np.ones(len(self.label)) if self.weight is None else self.weight
+
+    @property
     def sizes(self) -> Ints:
         return np.bincount(self.level, self.repeats, len(self.values)).astype(np.int64)
 
@@ -63,13 +69,26 @@ class Cells:
             group=_taken(self.group, chosen),
         )
 
-    def without(self, entry: int) -> Self:
-        """These cells less one row. A level that loses its only row goes too."""
-        repeats, level, values = self.repeats.copy(), self.level, self.values
+    def less_one(self, entry: int) -> Self:
+        """These cells less one row, with every level kept."""
+        repeats = self.repeats.copy()
         repeats[entry] -= 1
-        if not repeats[level == level[entry]].any():
-            level, values = level - (level > level[entry]), np.delete(values, level[entry])
-        return replace(self, values=values, level=level, repeats=repeats).take(repeats > 0)
+        return replace(self, repeats=repeats).take(repeats > 0)
+
+    def without(self, entry: int) -> Self:
+        """As `less_one`, but a level that loses its only row goes too."""
+        fewer, level = self.less_one(entry), self.level[entry]
+        if (fewer.level == level).any():
+            return fewer
+        return replace(fewer, values=np.delete(self.values, level), level=fewer.level - (fewer.level > level))
+
+    def growth(self, priors: Priors) -> Floats:
+        """For each entry: once one of its rows is left out, the factor on the worth of the others of its class."""
+        if priors == "off":
+            return np.ones(len(self.label))
+        totals, amounts = (self.counts, 1.0) if priors == "on" else (self.sums, self.weights)
+        with np.errstate(divide="ignore"):
+            return totals[-1, self.label] / (totals[-1, self.label] - amounts).clip(0)
 
     @cached_property
     def by_group(self) -> dict[int, Self]:

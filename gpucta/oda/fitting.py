@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucta.oda.problem import Problem
-from gpucta_kernels.arrays import Array
+from gpucta_kernels.arrays import Array, Floats
 from gpucta_kernels.cpu import several_fitting
 from gpucta_kernels.several_classes.graph import NEVER, Graph, Tally
 from gpucta_kernels.several_classes.work import NO_REMOVAL, Removal, choice_for, survey_for
@@ -14,6 +14,7 @@ from gpucta_kernels.several_classes.work import NO_REMOVAL, Removal, choice_for,
 class Fitted(NamedTuple):
     predicted: Array | None  # None if no rule exists.
     all_ties_seen: bool = True
+    reach: Floats | None = None  # Where dynamic programming has found it: the best criterion through each step.
 
 
 class Solver:
@@ -59,4 +60,6 @@ def fit_levels(problem: Problem) -> Fitted:
 
         return Fitted(*searched_rule(problem))
     solver = Solver(problem)
-    return Fitted(solver.choose(solver.survey() - solver.tolerances[0] if solver.graph.ordered else NEVER))
+    if not solver.graph.ordered:
+        return Fitted(solver.choose(NEVER))
+    return Fitted(solver.choose(solver.survey() - solver.tolerances[0]), reach=solver.found.reach)

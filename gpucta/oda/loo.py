@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpucta.oda.fitting import Solver, fit_levels
+from gpucta.oda.fitting import Fitted, Solver, fit_levels
 from gpucta.oda.problem import Problem
 from gpucta.runtime import Advance
-from gpucta_kernels.arrays import Array, Codes, Flags, Floats, Ints
+from gpucta_kernels.arrays import Array, Codes, Ints
 from gpucta_kernels.cpu.several_fitting import answer_folds, find_stand_ins, keep_wrong_answers
 from gpucta_kernels.several_classes.folds import NO_RULE, TIED, Folds
 from gpucta_kernels.several_classes.graph import Graph
@@ -17,16 +17,20 @@ _FEW_REFITS = 16
 _LONG_SURVEY = 1e5  # Steps times levels.
 
 
-def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
-    """For each entry of the cells, the label that its fold predicts, or NO_RULE. `advance` counts entries."""
+def loo_answers(problem: Problem, advance: Advance = lambda _: None, fitted: Fitted | None = None) -> Codes:
+    """For each entry of the cells, the label that its fold predicts, or NO_RULE. `advance` counts entries.
+
+    The problem's own fit, if it is at hand, saves a survey.
+    """
     cells = problem.cells
     stand_ins = np.empty(len(cells.values), np.int64)
     find_stand_ins(cells.counts, cells.values[: 0 if problem.categorical else None], stand_ins)
     if cells.group is None:
-        answers = _Surveyor(problem, stand_ins).answers(advance)
+        answers = _Surveyor(problem, _contested_graph(problem, fitted), stand_ins).answers(advance)
     else:
-        answers = _uncontested(problem)
-        advance(int(np.count_nonzero(answers != TIED)))
+        from gpucta.oda.group_folds import group_answers
+
+        answers = group_answers(problem, stand_ins, advance)
     for entry in np.flatnonzero(answers == TIED).tolist():
         answers[entry] = _refitted(problem, entry, stand_ins[cells.level[entry]])
         advance(1)
@@ -36,11 +40,10 @@ def loo_answers(problem: Problem, advance: Advance = lambda _: None) -> Codes:
 class _Surveyor:
     """Answers the folds a class at a time, as `several_classes.folds` explains. Only a tie rule leaves any TIED."""
 
-    def __init__(self, problem: Problem, stand_ins: Ints) -> None:
+    def __init__(self, problem: Problem, graph: Graph, stand_ins: Ints) -> None:
         cells = problem.cells
-        self.problem, self.solver = problem, Solver(problem, _contested_graph(problem))
-        weights = np.ones(len(cells.level)) if cells.weight is None else cells.weight
-        self.columns = cells.level, stand_ins[cells.level], weights
+        self.problem, self.solver = problem, Solver(problem, graph)
+        self.columns = cells.level, stand_ins[cells.level], cells.weights
 
     def answers(self, advance: Advance) -> Codes:
         cells = self.problem.cells
@@ -91,21 +94,19 @@ class _Surveyor:
         return NO_RULE if predicted is None else predicted[level]
 
 
-def _contested_graph(problem: Problem) -> Graph:
+def _contested_graph(problem: Problem, fitted: Fitted | None = None) -> Graph:
     """The steps of the rules that could win a fold. With many rows, they are few."""
     cells, graph = problem.cells, problem.graph
     levels, classes = len(cells.values), len(cells.classes)
     branching = graph.ordered and len(graph.steps) > 4 * classes
     if not branching or levels < 2 * classes or len(graph.steps) * levels < _LONG_SURVEY:
         return graph
-    solver = Solver(problem)
-    tolerance = solver.tolerances[0]
-    predicted = solver.choose(solver.survey() - tolerance)
-    if predicted is None:
+    predicted, _, reach = fitted if fitted and fitted.reach is not None else fit_levels(replace(problem, ties=()))
+    if predicted is None or reach is None:
         return graph
     # No fold's best is worse there than a rule that every fold allows.
-    floor = problem.criterion(_widened(predicted)) - _reversible_lead(problem) - 4 * tolerance
-    return graph.with_steps(solver.found.reach >= floor)
+    floor = problem.criterion(_widened(predicted)) - _reversible_lead(problem) - 4 * problem.scaling[1]
+    return graph.with_steps(reach >= floor)
 
 
 def _widened(predicted: Array) -> Array:
@@ -119,61 +120,9 @@ def _widened(predicted: Array) -> Array:
 def _reversible_lead(problem: Problem) -> float:
     """The most that one rule can gain on another when a row is left out, and its class's other rows count for more."""
     cells = problem.cells
-    kept = cells.counts[-1, cells.label] > 1  # The last row of a class has no fold.
-    label, weights = cells.label[kept], (1.0 if cells.weight is None else cells.weight[kept])
-    counts, sums = cells.counts[-1, label], cells.sums[-1, label]
-    with np.errstate(divide="ignore"):
-        growth = {"off": 1.0, "on": counts / (counts - 1), "weighted": sums / (sums - weights).clip(0)}[problem.priors]
-    return float((problem.scaling[0][0, label] * (sums * (growth - 1) + weights * growth)).max(initial=0))
-
-
-def _uncontested(problem: Problem) -> Codes:
-    """Under GEN: answer where all the rules that could win a fold agree, and leave the rest TIED."""
-    from gpucta.oda.searching import Searcher, TooHard
-
-    cells, searcher = problem.cells, Searcher(problem)
-    answers = np.full(len(cells.level), TIED, np.int32)
-    sways = _sways(problem)
-    # The few rows that could sway most are refitted, so that they do not put all the others in doubt.
-    for sway in np.unique(np.quantile(sways, [0.5, 0.99], method="lower")).tolist():
-        try:
-            rivals = searcher.within(2 * sway) if sway < np.inf else None
-        except TooHard:
-            break
-        if rivals is None or not rivals.complete:
-            break
-        possible = rivals.possible(len(cells.classes))
-        agreed = np.where(possible.sum(axis=1) == 1, possible.argmax(axis=1), TIED)
-        safe = _survivable(problem, agreed) & (sways <= sway)
-        answers[safe] = agreed[cells.level[safe]]
-    return answers
-
-
-def _sways(problem: Problem) -> Floats:
-    """For each entry, a bound on how far the loss of one row can move any rule's criterion."""
-    cells = problem.cells
-    sways = np.empty(len(cells.level))
-    for code, group in cells.by_group.items():
-        weights = np.ones(len(group.level)) if group.weight is None else group.weight
-        counts, sums = group.counts[-1][group.label], group.sums[-1][group.label]
-        rest = {"on": counts - 1, "weighted": sums - weights, "off": group.sums[-1].sum() - weights}[problem.priors]
-        moved = np.maximum(weights, sums / counts) if problem.priors == "on" else weights
-        classes = 1 if problem.priors == "off" else np.count_nonzero(group.counts[-1])
-        sound = (counts > 1) & (rest > 0)
-        sways[cells.group == code] = np.divide(moved, rest * classes, np.full(len(rest), np.inf), where=sound)
-    return sways
-
-
-def _survivable(problem: Problem, agreed: Array) -> Flags:
-    """The entries at levels of an agreed label whose loss leaves the best rule a rule, and its answer the same."""
-    cells = problem.cells
-    padded = np.concatenate([agreed[:1], agreed, agreed[-1:]])
-    inside = (padded[:-2] == agreed) & (padded[2:] == agreed) & (not problem.categorical and len(agreed) > 2)
-    safe = ((agreed != TIED) & ((cells.sizes > 1) | inside))[cells.level]
-    if problem.graph.strict:
-        right = agreed[cells.level] == cells.label
-        safe &= ~right | (np.bincount(cells.label, cells.repeats * right)[cells.label] > 1)
-    return safe
+    growth, scales = cells.growth(problem.priors), problem.scaling[0][0, cells.label]
+    leads = scales * (cells.sums[-1, cells.label] * (growth - 1) + cells.weights * growth)
+    return float(leads.max(initial=0, where=cells.counts[-1, cells.label] > 1))  # The last of a class has no fold.
 
 
 def _refitted(problem: Problem, entry: int, stand_in: int) -> int:

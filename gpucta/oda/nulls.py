@@ -18,7 +18,7 @@ from gpucta_kernels.streams import mixed
 _STEP_NANOSECONDS = 0.4  # Of the two-class walk, in which Runtime measures work.
 _LONGEST_CALL = 1e9  # Nanoseconds.
 _MOST_REMEMBERED = 1 << 23
-_GROUP_LANES, _MOST_GROUP_CELLS = 64, 1 << 21
+_GROUP_LANES, _MOST_GROUP_CELLS = 64, 1 << 18
 
 
 class Memory(dict[tuple[bytes, int, int], Floats]):
@@ -123,7 +123,6 @@ class GroupNull(Null):
             gains, found = np.zeros((len(part), *shape)), np.zeros((len(part), len(floors)), np.int64)
             for group, (deck, key) in enumerate(zip(self.decks, keys, strict=True)):
                 deal_group(deck, key, part, hand_for(deck, len(part), np.float64), gains, group)
-            gains[:, -1] = gains[:, :-1].mean(axis=1)
             find_each(self.graph, gains, floors, search_space(self.problem, shape[0], 1), found)
             if found.min() < 0:
                 raise TooHard

@@ -43,7 +43,7 @@ class Scorer(NamedTuple):
     def nanoseconds(self, graph: Graph, deck: Deck) -> float:
         """About how long one permutation takes one core."""
         classes, levels, rows = len(deck.totals), len(deck.sizes), int(deck.totals.sum())
-        row = {ROWS: 0.3 + 0.05 * classes, PAIRS: 3 + 0.5 * classes, CLASSES: 1 + 0.5 * classes}
+        row = {ROWS: 0.3 + 0.05 * classes, PAIRS: 2 + 0.3 * classes, CLASSES: 0.5 + 0.3 * classes}
         dealing = 10 + (100.0 * levels * classes if deck.mode == CELLS else rows * row[deck.mode])
         size = np.dtype(self.real).itemsize
         if not self.by_sets:

@@ -41,6 +41,18 @@ class Listing:
     def predicted(self, rule: int) -> Array:
         return np.repeat(self.labels[rule], self.stops[rule] - self.starts[rule])
 
+    def take(self, rules: Array) -> "Listing":
+        return Listing(np.stack([self.stops[rules], self.labels[rules]], axis=1), self.complete)
+
+    def at(self, level: int) -> Array:
+        """The label that each rule predicts there."""
+        labels, stops = self._by_run
+        return labels.take(np.count_nonzero(stops <= level, axis=0) * labels.shape[1] + np.arange(labels.shape[1]))
+
+    @cached_property
+    def _by_run(self) -> tuple[Array, Array]:
+        return self.labels.T.copy(), self.stops.T.copy()
+
     def total(self, running: Floats) -> Floats:
         """(rule, label): how much of a running total, by boundary and label, lies where the label is predicted."""
         amounts = running[self.stops, self.labels] - running[self.starts, self.labels]
@@ -55,12 +67,12 @@ class Listing:
 
 
 class Searcher:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, most_rules: int = MOST_RULES) -> None:
         self.problem, (scales, self.tolerance) = problem, problem.scaling
         views = [group.sums * scale for group, scale in zip(problem.cells.by_group.values(), scales, strict=True)]
         self.gains = np.array(views if len(views) == 1 else [*views, np.mean(views, axis=0)])
-        self.search = search_space(problem, len(self.gains), MOST_RULES)
-        self.ceiling = bound(problem.graph, self.gains, self.search)
+        self.search = search_space(problem, len(self.gains), most_rules)
+        self.ceiling = bound(problem.graph, self.gains, NEVER, self.search)
 
     @cached_property
     def best(self) -> float:
@@ -100,6 +112,10 @@ def searched_rule(problem: Problem) -> tuple[Array | None, bool]:
     if searcher.best == NEVER:
         return None, True
     tied = searcher.within(0.0)
+    return tied.predicted(break_ties(problem, tied)), tied.complete
+
+
+def break_ties(problem: Problem, tied: Listing) -> int:
     alive = np.arange(len(tied.stops))
     for name, of in (*problem.ties, ("meansens", 0)):
         if len(alive) > 1:
@@ -108,7 +124,7 @@ def searched_rule(problem: Problem) -> tuple[Array | None, bool]:
             alive = alive[merits >= merits.max() - tolerance * max(np.abs(merits).max(), name != "distance")]
     stops, labels = tied.stops[alive], tied.labels[alive]
     runs = (stops > tied.starts[alive]).sum(axis=1)
-    return tied.predicted(alive[np.lexsort([*labels.T[::-1], *stops.T[::-1], runs])[0]]), tied.complete
+    return int(alive[np.lexsort([*labels.T[::-1], *stops.T[::-1], runs])[0]])
 
 
 def _merits(problem: Problem, rules: Listing, name: str, of: int) -> Floats:

@@ -56,12 +56,12 @@ def weighted_trials(size, rows, permuted):
     return count
 
 
-def several_classes(size, classes, categorical=False, weighted=False, alone=False, repeats=1, **options):
+def several_classes(size, classes, categorical=False, weighted=False, alone=False, repeats=1, values=7, **options):
     """The hits of a rule no better than chance, with ties counted as half."""
     random, rows = np.random.default_rng(classes), 14 * size
     sample = Sample(
-        (Variable("x", categorical, tuple(range(7))),),
-        random.integers(7, size=(1, rows)).astype(float),
+        (Variable("x", categorical, tuple(range(values))),),
+        random.integers(values, size=(1, rows)).astype(float),
         Variable("y", True, tuple(range(classes))),
         np.arange(rows, dtype=np.int32) % classes,
         random.uniform(1, 9, rows) if weighted else None,
@@ -83,6 +83,7 @@ CHECKS = {
     "two classes, class among weights": lambda size: weighted_trials(size, 14, CLASSES_AMONG_WEIGHTS),
     "two classes, buckets": lambda size: weighted_trials(size, 130, PAIRS),
     "several classes": lambda size: several_classes(size, 4),
+    "several classes, by sets on the CPU": lambda size: several_classes(size, 8, values=60 * size),
     "several classes, directional": lambda size: several_classes(size, 3, direction=(2, 0, 1), degen=True),
     "several classes, weighted": lambda size: several_classes(size, 3, weighted=True),
     "several classes, alone": lambda size: several_classes(size, 3, True, True, True, priors="weighted"),

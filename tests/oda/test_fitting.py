@@ -70,6 +70,10 @@ def refitted(problem, entry):
         (120, 5, 12, {"categorical": True, "priors": "off"}),
         (120, 3, 12, {"categorical": True, "weighted": True, "priors": "weighted"}),
         (150, 2, 1000, {"grouped": True}),
+        (150, 3, 1000, {"grouped": True, "primary": TieRule("balanced")}),
+        (150, 4, 1000, {"grouped": True, "weighted": True}),
+        (150, 3, 1000, {"grouped": True, "weighted": True, "priors": "off"}),
+        (150, 3, 8, {"grouped": True, "categorical": True, "priors": "off"}),
         (150, 3, 30, {"grouped": True, "weighted": True, "priors": "weighted"}),
     ],
 )

@@ -14,7 +14,7 @@ from gpucta_kernels.several_classes.permutations import permute_assignments, per
 
 _MOST_LANES, _ENOUGH_LANES, _FEWEST_LANES = 512, 128, 8
 _CACHE_BYTES = 1 << 19
-_MOST_POOL_CELLS = 1 << 23
+_MOST_POOL_CELLS = 1 << 22
 _FIRST = uint64(0)
 
 _intervals, _assignments = kernel(permute_intervals), kernel(permute_assignments)

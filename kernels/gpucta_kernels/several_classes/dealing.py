@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import int32, int64, uint32
+from numpy import int32, int64, uint32, uint64
 
 from gpucta_kernels.arrays import Array, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
@@ -37,7 +37,8 @@ class Hand(NamedTuple):
 
     stream: Words  # Four words of state, and the latest pick.
     left: Words  # Row c: the rows not yet dealt of the classes below c.
-    pool: Words  # PAIRS: the places of the weights not yet dealt.
+    pool: Words  # PAIRS, with a row for each lane: the places of the weights, shuffled.
+    held: Floats  # PAIRS: the latest weight.
     sums: Floats  # The weight dealt of each class.
     scales: Array
     gains: Array  # What the rows dealt so far of each class are worth.
@@ -48,7 +49,8 @@ def hand_for(deck: Deck, lanes: int, real: Any, zeros: Callable[..., Any] = np.z
     return Hand(
         zeros((5, lanes), uint32),
         zeros((classes + 1, lanes), uint32),
-        zeros((len(deck.weights) if deck.mode == PAIRS else 1, lanes), uint32),
+        zeros((lanes, len(deck.weights) if deck.mode == PAIRS else 1), uint32),
+        zeros((1, lanes), np.float64),
         zeros((classes, lanes), np.float64),
         zeros((classes, lanes), np.promote_types(real, np.float32)),
         zeros((classes, lanes), real),
@@ -83,9 +85,8 @@ def shuffle(deck: Deck, key: Word, indices: Ints, hand: Hand, first: Word, stop:
         for lane in range(first, stop):
             _keep(hand, lane, seeded(key, indices[lane - first]))
     if deck.mode == PAIRS:
-        for row in range(len(deck.weights)):
-            for lane in range(first, stop):
-                hand.pool[row, lane] = row
+        for lane in range(first, stop):
+            _shuffle_pool(_state(hand, lane), hand.pool[lane])
 
 
 @inlined
@@ -94,6 +95,9 @@ def deal(deck: Deck, level: int, dealt: Word, hand: Hand, first: Word, stop: Wor
     if deck.mode == CELLS:
         for lane in range(first, stop):
             _deal_cells(deck.sizes[level], hand, lane)
+    elif deck.mode == PAIRS:
+        for row in range(dealt, dealt + deck.sizes[level]):
+            _deal_pair(deck, row, hand, first, stop)
     else:
         for row in range(dealt, dealt + deck.sizes[level]):
             _deal_row(deck, row, hand, first, stop)
@@ -116,10 +120,7 @@ def _deal_row(deck: Deck, row: int, hand: Hand, first: Word, stop: Word) -> None
     for lane in range(first, stop):
         state, picks[lane] = below(_state(hand, lane), remaining)
         _keep(hand, lane, state)
-    if deck.mode == PAIRS:
-        for lane in range(first, stop):
-            _take_weight(deck, hand, lane)
-    elif deck.mode == CLASSES:
+    if deck.mode == CLASSES:
         weight = deck.weights[row]
         for label in range(classes):
             sums, lower, upper = hand.sums[label], hand.left[label], hand.left[label + 1]
@@ -131,18 +132,28 @@ def _deal_row(deck: Deck, row: int, hand: Hand, first: Word, stop: Word) -> None
             upper[lane] -= uint32(picks[lane] < upper[lane])
 
 
-@inlined
-def _take_weight(deck: Deck, hand: Hand, lane: Word) -> None:
-    """The pick names one of the rows left in its class. The class's last row takes its place in the pool."""
-    pick, label, start = hand.stream[4, lane], int64(0), int64(0)
-    for lower in range(len(deck.totals) - 1):
-        passed = int64(hand.left[lower + 1, lane] <= pick)
-        label += passed
-        start += passed * deck.totals[lower]
-    start -= int64(hand.left[label, lane])
-    place = start + int64(pick)
-    hand.sums[label, lane] += deck.weights[hand.pool[place, lane]]
-    hand.pool[place, lane] = hand.pool[start + int64(hand.left[label + 1, lane]) - 1, lane]
+@shared
+def _shuffle_pool(state: State, pool: Words) -> None:
+    """Fisher and Yates's shuffle, from the inside out. It is done at once, while the pool is in the cache."""
+    for row in range(len(pool)):
+        state, pick = below(state, row + 1)
+        pool[row] = pool[pick]
+        pool[pick] = row
+
+
+@shared
+def _deal_pair(deck: Deck, row: int, hand: Hand, first: Word, stop: Word) -> None:
+    picks, held, place, end = hand.stream[4], hand.held[0], uint64(row), uint32(0)
+    for lane in range(first, stop):
+        picks[lane] = hand.pool[lane, place]
+        held[lane] = deck.weights[picks[lane]]
+    for label in range(len(deck.totals)):
+        start, end = end, uint32(end + deck.totals[label])
+        sums, upper = hand.sums[label], hand.left[label + 1]
+        for lane in range(first, stop):
+            pick, weight = picks[lane], held[lane]
+            sums[lane] += weight if (start <= pick) & (pick < end) else 0.0
+            upper[lane] -= uint32(pick < end)
 
 
 @inlined

@@ -8,6 +8,7 @@ bounds the search. A rule is a list of runs of levels; on a categorical attribut
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from gpucta_kernels.arrays import Codes, Floats
 from gpucta_kernels.compiling import inlined, shared
@@ -46,41 +47,52 @@ def search_for(graph: Graph, views: int, levels: int, classes: int, rules: int) 
 
 
 @shared
-def set_bounds(graph: Graph, gains: Floats, search: Search) -> float:
-    """Prepare to search, and return a bound on the worth of every rule."""
+def set_bounds(graph: Graph, gains: Floats, floor: float, search: Search) -> float:
+    """Return a bound on the worth of every rule. Unless it is below `floor`, the search is then prepared."""
     levels, ceiling = gains.shape[1] - 1, np.inf
-    fill(search.peaks, np.inf)
-    for view in range(len(gains)):
+    for view in range(len(gains) - 1, -1, -1):  # The last view bounds most closely.
         bounds = search.bounds[view]
         fill(bounds, NEVER)
         for state in range(len(graph.ends)):
             if graph.ends[state]:
                 bounds[state, levels] = 0.0
         if graph.ordered:
-            _bound_intervals(graph, gains[view], bounds, search)
+            _bound_intervals(graph, gains[view], bounds)
         else:
             _bound_assignments(gains[view], bounds, search)
         ceiling = min(ceiling, bounds[0, 0])
+        if ceiling < floor:
+            return ceiling
+    fill(search.peaks, np.inf)
+    for view in range(len(gains) if graph.ordered else 0):
+        _lower_peaks(graph, gains[view], search.bounds[view], search)
     return ceiling
 
 
 @shared
-def _bound_intervals(graph: Graph, gains: Floats, bounds: Floats, search: Search) -> None:
+def _bound_intervals(graph: Graph, gains: Floats, bounds: Floats) -> None:
+    for step in range(len(graph.steps) - 1, -1, -1):
+        before, own, after = bounds[graph.steps[step, 0]], gains[:, graph.steps[step, 1]], bounds[graph.steps[step, 2]]
+        best = NEVER
+        for i in range(len(gains) - 1, -1, -1):
+            k = uint64(i)
+            gain = own[k]
+            before[k] = larger(before[k], best - gain)
+            best = larger(best, gain + after[k])
+
+
+@shared
+def _lower_peaks(graph: Graph, gains: Floats, bounds: Floats, search: Search) -> None:
     behind = search.behind
     fill(behind, NEVER)
     behind[0, 0] = 0.0
     for step in range(len(graph.steps)):
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
+        before, own, after = behind[graph.steps[step, 0]], gains[:, graph.steps[step, 1]], behind[graph.steps[step, 2]]
         best = NEVER
         for k in range(len(gains)):
-            behind[target, k] = larger(behind[target, k], best + gains[k, label])
-            best = larger(best, behind[source, k] - gains[k, label])
-    for step in range(len(graph.steps) - 1, -1, -1):
-        source, label, target = graph.steps[step, 0], graph.steps[step, 1], graph.steps[step, 2]
-        best = NEVER
-        for k in range(len(gains) - 1, -1, -1):
-            bounds[source, k] = larger(bounds[source, k], best - gains[k, label])
-            best = larger(best, gains[k, label] + bounds[target, k])
+            gain = own[k]
+            after[k] = larger(after[k], best + gain)
+            best = larger(best, before[k] - gain)
     for state in range(len(bounds)):
         for k in range(len(gains)):
             search.peaks[state, k] = -larger(-search.peaks[state, k], -behind[state, k] - bounds[state, k])
