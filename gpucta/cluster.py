@@ -30,6 +30,8 @@ def on_cluster(runtime: Runtime, cluster: Any) -> Iterator[Runtime]:
     with needing_extra("cluster", "A cluster"):
         import distributed
     with ExitStack() as stack:
+        if isinstance(cluster, str):  # Dask would log a failure, with its traceback, beside our own message.
+            stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         if cluster == "local":
             with runtime.progress.task("Starting workers", None):
                 client = stack.enter_context(_connect(stack.enter_context(local_cluster(runtime.threads))))
@@ -93,11 +95,11 @@ def _result(future: Any) -> Any:
         result = pickle.loads(future.result())
     except KilledWorker:
         raise UserError("One task ended every worker that tried it.", "Give the workers more memory.") from None
+    except ImportError as error:  # From a worker that joined after the job had begun.
+        raise UserError(f"A worker cannot run gpucta ({error}).", _CURE) from None
     except (CancelledError, OSError) as error:
-        problem = (
-            f"The cluster failed: {str(error).strip().splitlines()[0].rstrip('.') if str(error) else 'cancelled'}."
-        )
-        raise UserError(problem, "Run again. With a checkpoint, finished work is kept.") from None
+        problem = "The scheduler was lost" if isinstance(error, CancelledError) else f"The cluster failed ({error})"
+        raise UserError(f"{problem}.", "Run again. With a checkpoint, finished work is kept.") from None
     if isinstance(result, UserError):
         raise result
     return result

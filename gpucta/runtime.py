@@ -79,6 +79,8 @@ class Runtime:
     @property
     def device_used(self) -> str:
         """What has run the work so far, for reports."""
+        if self.executor is not None:
+            return f"{self.workers} Dask worker{'s' * (self.workers > 1)}"
         if self.used_gpu:
             from gpucta_kernels.cuda.device import card_name
 

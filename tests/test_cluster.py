@@ -14,7 +14,7 @@ import gpucta
 from gpucta import cluster
 from gpucta.cli.main import main
 from gpucta.cta.analysis import fit_cta
-from gpucta.oda import two_class
+from gpucta.oda import nulls, two_class
 from gpucta.runtime import Runtime
 from gpucta.screening import budget, westfall_young
 from gpucta.settings import MonteCarlo, Settings
@@ -65,12 +65,20 @@ def test_few_columns_share_out_their_permutations(client, path, monkeypatch):
     assert tasks_run(client) >= before + 6
 
 
+def test_several_classes_share_out_their_permutations(client, monkeypatch):
+    monkeypatch.setattr(nulls, "_WORTH_A_CLUSTER", 0)
+    table, before = mixed_table(0, 60, 1, classes=3, signal=0.3), tasks_run(client)
+    alone, shared = (screened(table, ignore="w", cluster=each) for each in (None, client))
+    assert shared == alone
+    assert tasks_run(client) >= before + 3
+
+
 def test_enumeration_gives_the_same_tree(client):
     sample, before = messy(2, 60, 4, weighted=False), tasks_run(client)
     settings = Settings(enumerate="full", cutoff=0.5, mcarlo=MonteCarlo(300))
     with cluster.on_cluster(Runtime("cpu", 1), client) as runtime:
         here, there = (fit_cta(sample, settings, each) for each in (Runtime("cpu", 1), runtime))
-    assert replace(there, seconds=0) == replace(here, seconds=0)
+    assert replace(there, seconds=0) == replace(here, seconds=0, device="2 Dask workers")
     assert tasks_run(client) > before + 1
 
 
@@ -128,6 +136,22 @@ def test_a_killed_worker_costs_only_its_block(client, path, tmp_path, monkeypatc
     begun = Path(log).read_text().split()
     assert (begun.count("c14"), len(set(begun))) == (2, 8)
     assert len(begun) <= 10  # The result before it may have been on its way.
+
+
+def test_a_lost_scheduler_is_reported_without_a_traceback(path, monkeypatch, capsys):
+    with cluster.local_cluster(0) as local:
+        monkeypatch.setattr(cluster, "_ready_threads", lambda *_: 1)
+        submit = cluster.DaskExecutor._submit
+
+        def closing_after(self, priority, *arguments):
+            future = submit(self, priority, *arguments)
+            if priority == -7:
+                local.close()
+            return future
+
+        monkeypatch.setattr(cluster.DaskExecutor, "_submit", closing_after)
+        assert main(["screen", str(path), "--class", "y", "--cluster", local.scheduler_address]) == 2
+    assert capsys.readouterr().err.startswith("Error: The scheduler was lost.")
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{}", "nonsense://127.0.0.1:{}", "127.0.0.1:port"])

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,14 +10,14 @@ import numpy as np
 from gpucta.oda.decks import decks_of
 from gpucta.oda.problem import Problem
 from gpucta.oda.scoring import Scorer, scorers
-from gpucta.runtime import Advance, Runtime
+from gpucta.runtime import Advance, Device, Runtime, worker_runtime
 from gpucta_kernels.arrays import Array, Floats, Ints, Word
 from gpucta_kernels.cpu.threads import LARGEST_PIECE, SMALLEST_PIECE, spread
 from gpucta_kernels.several_classes.dealing import hand_for
 from gpucta_kernels.streams import mixed
 
 _STEP_NANOSECONDS = 0.4  # Of the two-class walk, in which Runtime measures work.
-_LONGEST_CALL = 1e9  # Nanoseconds.
+_LONGEST_CALL, _WORTH_A_CLUSTER = 1e9, 3e8  # Nanoseconds.
 _MOST_REMEMBERED = 1 << 23
 _GROUP_LANES, _MOST_GROUP_CELLS = 64, 1 << 18
 
@@ -75,6 +76,8 @@ class Null:
     def _brackets(self, indices: Ints, scorer: Scorer, advance: Advance) -> Floats:
         graph, deck = self.graph, self.decks[0]
         key, each = self._key(deck.mode), scorer.nanoseconds(graph, deck)
+        if self.runtime.executor is not None and each * len(indices) > _WORTH_A_CLUSTER:
+            return self._on_cluster(indices, scorer, advance)
         if self.runtime.choose_gpu(each * len(indices) / _STEP_NANOSECONDS):
             from gpucta_kernels.cuda.several_permutations import permuted_criteria
 
@@ -86,6 +89,20 @@ class Null:
         while size > 32 and size * each > _LONGEST_CALL:
             size //= 2
         return scorer.brackets(self._spread(partial(scorer.on_cpu, graph, deck, key), indices, size, advance))
+
+    def _on_cluster(self, indices: Ints, scorer: Scorer, advance: Advance) -> Floats:
+        runtime, found, there = self.runtime, [], copy(self)
+        assert runtime.executor is not None
+        there.runtime, there.memory = Runtime("cpu", 1), Memory()
+        shares = [indices[share.start : share.stop] for share in runtime.shares(range(len(indices)))]
+        for brackets in runtime.executor.map(partial(there._on_worker, scorer, runtime.device), shares):
+            found.append(brackets)
+            advance(len(brackets))
+        return np.concatenate(found)
+
+    def _on_worker(self, scorer: Scorer, device: Device, indices: Ints) -> Floats:
+        self.runtime = worker_runtime(device)
+        return self._brackets(indices, scorer, lambda _: None)
 
     def _key(self, *parts: int) -> Word:
         key = np.uint64(self.seed)

@@ -125,4 +125,6 @@ def _westfall_young(p: Floats, parts: list[Part], spans: list[Ints], settings: S
 
 def _devices(parts: list[Part], runtime: Runtime) -> str:
     devices = " and ".join(sorted({part.device for part in parts}))
-    return devices if runtime.executor is None else f"{runtime.workers} Dask workers: {devices}"
+    return (
+        devices if runtime.executor is None or devices == runtime.device_used else f"{runtime.device_used}: {devices}"
+    )
