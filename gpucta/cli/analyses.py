@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from gpucta.data.dataset import Dataset
     from gpucta.program.jobs import Job
 
+Classic = Annotated[
+    bool, Option("--classic", help="The published method, which does not allow for trying many attributes.")
+]
 Holdout = Annotated[Path | None, Option("--holdout", metavar="FILE", help="Also classify the rows of this file.")]
 LegacyOutput = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write the report in the layout of CTA or MegaODA.")
@@ -69,9 +72,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Growth:
-    classic: Annotated[
-        bool, Option("--classic", help="The published method, which does not allow for trying many attributes.")
-    ] = False
+    classic: Classic = False
     cutoff: Annotated[float, Option("--cutoff", metavar="P", help="The level that a branch's p-values must pass.")] = (
         0.05
     )
@@ -113,6 +114,7 @@ class Growth:
 
 @dataclass(frozen=True)
 class Rules:
+    classic: Classic = False
     degen: Annotated[bool, Option("--degen", help="Let a class go unpredicted.")] = False
     primary: Annotated[
         str | None, Option("--primary", metavar="RULE", help=f"How ties are broken: {', '.join(TIE_RULES)}.")
@@ -129,7 +131,7 @@ class Rules:
             raise UserError(f"--loo {method.loo} has no meaning for one attribute.", "Choose off or report.")
         sampling = {"target": self.target, "sidak": self.sidak, "adjust": self.adjust or None}
         ties = {"primary": _tie_rule(self.primary), "secondary": _tie_rule(self.secondary)}
-        return method.settings(sampling, degen=self.degen, **ties)
+        return method.settings(sampling, guarded=not self.classic, degen=self.degen, **ties)
 
 
 def tree(

@@ -6,8 +6,12 @@ from gpucta.oda.cells import Cells
 from gpucta.oda.performance import Confusion
 from gpucta.oda.result import Aggregate, Rule
 
-# A measured attribute has about as many tables as rows. Past this many, evenly spaced ones are kept.
-MOST_TABLES = 50
+# A measured attribute has about as many tables as rows. Among many attributes, each keeps fewer.
+MOST_TABLES, _FEWEST_TABLES, _TABLES_IN_ALL = 500, 20, 5000
+
+
+def tables_for_each(attributes: int) -> int:
+    return min(max(_TABLES_IN_ALL // attributes, _FEWEST_TABLES), MOST_TABLES)
 
 
 def by_class(table: Confusion, classes: tuple[int, ...]) -> tuple[Aggregate, ...]:
@@ -22,18 +26,28 @@ def by_class(table: Confusion, classes: tuple[int, ...]) -> tuple[Aggregate, ...
     return tuple(tables)
 
 
-def by_attribute(cells: Cells, rule: Rule) -> tuple[Aggregate, ...]:
-    """For two classes: drop the level on each side of the cut, and again, until each side has only its last."""
+def tables_by_attribute(cells: Cells, rule: Rule) -> int:
+    """How many there are. Each drops another level on both sides of the cut, until a side has only its last."""
     if len(cells.classes) != 2 or len(rule.cuts) != 1:
+        return 0
+    levels, lower = len(cells.values), _levels_below(cells, rule)
+    return max(lower, levels - lower) - 1 if 0 < lower < levels else 0
+
+
+def by_attribute(cells: Cells, rule: Rule, most: int = MOST_TABLES) -> tuple[Aggregate, ...]:
+    """For two classes. Of more than `most` tables, evenly spaced ones are kept."""
+    if not (count := tables_by_attribute(cells, rule)):
         return ()
-    levels = len(cells.values)
-    lower = int(np.searchsorted(cells.values, rule.cuts[0], side="right"))
-    count = max(lower, levels - lower) - 1 if 0 < lower < levels else 0
-    tables = []
-    for dropped in np.linspace(1, count, min(count, MOST_TABLES)).round().astype(int).tolist():
-        stop, start = max(lower - dropped, 1), min(lower + dropped, levels - 1)
-        sides = [cells.counts[stop], cells.counts[-1] - cells.counts[start]]
-        counts = Confusion.of(np.array(sides if rule.classes[0] < rule.classes[1] else sides[::-1], np.int64).T)
-        low, high = float(cells.values[stop - 1]), float(cells.values[start])
-        tables.append(Aggregate(low, high, counts, 100 * counts.total / cells.rows))
-    return tuple(tables)
+    lower, dropped = _levels_below(cells, rule), np.linspace(1, count, min(count, most)).round().astype(int)
+    stops, starts = np.maximum(lower - dropped, 1), np.minimum(lower + dropped, len(cells.values) - 1)
+    sides = [cells.counts[stops], cells.counts[-1] - cells.counts[starts]]
+    tables = np.stack(sides if rule.classes[0] < rule.classes[1] else sides[::-1], axis=2).astype(np.int64)
+    columns = cells.values[stops - 1], cells.values[starts], tables, 100 * tables.sum(axis=(1, 2)) / cells.rows
+    return tuple(
+        Aggregate(low, high, Confusion((tuple(first), tuple(second))), share)
+        for low, high, (first, second), share in zip(*(column.tolist() for column in columns), strict=True)
+    )
+
+
+def _levels_below(cells: Cells, rule: Rule) -> int:
+    return int(np.searchsorted(cells.values, rule.cuts[0], side="right"))

@@ -118,7 +118,7 @@ class _Analysis:
         if (predicted := fitted.predicted) is None:
             return structs.replace(bare, reason="No rule gets a row of each class right. DEGEN would allow one.")
         rule = problem.rule(predicted)
-        training = _assessment(cells, predicted[cells.level], rule)
+        training = self._assessment(cells, predicted[cells.level], rule)
         significance = self.tests.of_rule(problem, predicted, training.performance.counts)
         loo = None if self.settings.loo == "off" else self._loo(problem, fitted)
         holdout, holdout_note = self._holdout(bare.attribute, cells, rule)
@@ -145,7 +145,7 @@ class _Analysis:
         work = len(cells.level) * len(cells.classes) * len(problem.graph.steps) * (1 if cells.group is None else 1e4)
         with self.runtime.progress.task_if(work > _LONG_LOO, "Leave-one-out", len(cells.level)) as advance:
             answers = loo_answers(problem, advance, fitted)
-        loo = _assessment(cells, answers, None)
+        loo = self._assessment(cells, answers, None)
         return structs.replace(loo, significance=self.tests.of_loo(problem, answers, loo.performance.counts))
 
     def _holdout(self, attribute: int, training: Cells, rule: Rule) -> tuple[Assessment | None, str]:
@@ -161,8 +161,22 @@ class _Analysis:
         strangers = found.rows - cells.rows
         note = f"Hold-out rows left out, since training had none of their class: {strangers:,}." if strangers else ""
         answers = _apply(rule, cells.values)[cells.level]
-        held = _assessment(cells, np.where(answers == NO_RULE, NO_RULE, labels[answers]), rule)
+        held = self._assessment(cells, np.where(answers == NO_RULE, NO_RULE, labels[answers]), rule)
         return structs.replace(held, significance=self.tests.of_table(held.performance.counts)), note
+
+    def _assessment(self, cells: Cells, answers: Array, rule: Rule | None) -> Assessment:
+        """A row without an answer is wrong. The table needs a column for it, and takes the largest other class."""
+        unplaced = answers == NO_RULE
+        largest, second = np.argsort(-cells.counts[-1], kind="stable")[:2]
+        performance = cells.performance(np.where(unplaced, np.where(cells.label == largest, second, largest), answers))
+        most = aggregates.tables_for_each(len(self.sample.attributes))
+        return Assessment(
+            performance=performance,
+            unplaced=int(cells.repeats[unplaced].sum()),
+            by_class=aggregates.by_class(performance.counts, cells.classes),
+            by_attribute=aggregates.by_attribute(cells, rule, most) if rule else (),
+            tables_omitted=max(aggregates.tables_by_attribute(cells, rule) - most, 0) if rule else 0,
+        )
 
     def _groups(self, cells: Cells, predicted: Array) -> tuple[Performance, ...]:
         if self.sample.group is None or cells.group is None:
@@ -191,19 +205,6 @@ def _apply(rule: Rule, values: Array) -> Array:
         return np.array(rule.classes)[np.searchsorted(rule.cuts, values)]
     classes = {code: answer for answer, group in zip(rule.classes, rule.groups, strict=True) for code in group}
     return np.array([classes.get(code, NO_RULE) for code in values.astype(int).tolist()])
-
-
-def _assessment(cells: Cells, answers: Array, rule: Rule | None) -> Assessment:
-    """A row without an answer is wrong. The table needs a column for it, and takes the largest other class."""
-    unplaced = answers == NO_RULE
-    largest, second = np.argsort(-cells.counts[-1], kind="stable")[:2]
-    performance = cells.performance(np.where(unplaced, np.where(cells.label == largest, second, largest), answers))
-    return Assessment(
-        performance=performance,
-        unplaced=int(cells.repeats[unplaced].sum()),
-        by_class=aggregates.by_class(performance.counts, cells.classes),
-        by_attribute=aggregates.by_attribute(cells, rule) if rule else (),
-    )
 
 
 def _same_ess(training: Performance, loo: Performance) -> bool:

@@ -57,6 +57,7 @@ class Assessment(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unplaced: int = 0  # Rows that no rule could classify. They count as wrong.
     by_class: tuple[Aggregate, ...] = ()
     by_attribute: tuple[Aggregate, ...] = ()
+    tables_omitted: int = 0  # By attribute. Those kept are then evenly spaced.
 
 
 class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):

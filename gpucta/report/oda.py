@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from gpucta import __version__
-from gpucta.oda.aggregates import MOST_TABLES
 from gpucta.oda.performance import Confusion, Performance, distance
 from gpucta.oda.result import Aggregate, Assessment, Finding, ODAResult, Significance
 from gpucta.report import oda_json  # noqa: F401  Importing it registers the JSON view.
@@ -13,12 +12,13 @@ from gpucta.report.blocks import Block, Detail, Heading, Lines, Paragraph, Table
 from gpucta.report.conditions import label
 from gpucta.report.oda_words import assessments, effect_text, ends_text, methods_text, rule_lines
 from gpucta.report.performance import base_rate_plot, confusion_table, percent
+from gpucta.report.strata import staging_blocks
 from gpucta.report.trees import diagram_plot
 from gpucta.tree.from_rule import rule_tree
 
 _MOST_CATEGORIES = 60
 _MOST_DRAWN = 10  # Past this many attributes, only the best has pictures.
-_FEW_TABLES = 10  # By attribute; a terminal shows this many of a longer series.
+_FEW_TABLES, _SPACED_TABLES = 60, 10  # By attribute: a longer series than the first is thinned to the second.
 
 
 def oda_blocks(result: ODAResult, version: str = __version__) -> list[Block]:
@@ -62,7 +62,10 @@ def _finding_blocks(result: ODAResult, finding: Finding, drawn: bool) -> list[Bl
             blocks.append(confusion_table(weighted, classes, f"{name}, by weight"))
     if drawn and len(classes) == 2:
         blocks.append(base_rate_plot(finding.training.performance.main, classes))
-    return [*blocks, *_group_blocks(result, finding), *_aggregate_blocks(result, finding)]
+    blocks += [*_group_blocks(result, finding), *_aggregate_blocks(result, finding)]
+    if drawn and len(finding.rule.classes) > 1:
+        blocks.append(Detail(partial(staging_blocks, rule_tree(result, finding), 3)))
+    return blocks
 
 
 def _distinct(finding: Finding) -> dict[str, Assessment]:
@@ -146,19 +149,20 @@ def _aggregate_blocks(result: ODAResult, finding: Finding) -> list[Block]:
     for name, assessment in _distinct(finding).items():
         if assessment.by_class:
             blocks.append(_aggregates(result, finding, name, assessment.by_class, True))
-        tables = assessment.by_attribute
-        if len(tables) > _FEW_TABLES:
-            some = [tables[round(i * (len(tables) - 1) / (_FEW_TABLES - 1))] for i in range(_FEW_TABLES)]
-            blocks.append(_aggregates(result, finding, f"{name}, {_FEW_TABLES} evenly spaced", some, False))
-            name += f", {MOST_TABLES} evenly spaced" if len(tables) == MOST_TABLES else ", all"
-            blocks.append(Detail(partial(_all_aggregates, result, finding, name, tables)))
-        elif tables:
-            blocks.append(_aggregates(result, finding, name, tables, False))
+        if assessment.by_attribute:
+            blocks.append(_by_attribute(result, finding, name, assessment))
     return blocks
 
 
-def _all_aggregates(result: ODAResult, finding: Finding, name: str, tables: Sequence[Aggregate]) -> list[Block]:
-    return [_aggregates(result, finding, name, tables, False)]
+def _by_attribute(result: ODAResult, finding: Finding, name: str, assessment: Assessment) -> Table:
+    tables, kept = assessment.by_attribute, len(assessment.by_attribute)
+    if kept + assessment.tables_omitted <= (_FEW_TABLES if len(result.findings) <= _MOST_DRAWN else _SPACED_TABLES):
+        return _aggregates(result, finding, name, tables, False)
+    shown = min(kept, _SPACED_TABLES)
+    some = [tables[round(i * (kept - 1) / max(shown - 1, 1))] for i in range(shown)]
+    rest = f"{kept:,}" if assessment.tables_omitted else "all"
+    name += f"; {shown} evenly spaced of {kept + assessment.tables_omitted:,}, and the JSON has {rest}"
+    return _aggregates(result, finding, name, some, False)
 
 
 def _aggregates(result: ODAResult, finding: Finding, name: str, tables: Sequence[Aggregate], of_class: bool) -> Table:
@@ -169,7 +173,7 @@ def _aggregates(result: ODAResult, finding: Finding, name: str, tables: Sequence
         [ends_text(variable, table), f"{table.counts.total:,}", percent(table.share, 1), *_cells(table.counts)]
         for table in tables
     ]
-    return Table(header, rows, f"Aggregated confusion tables ({name.lower()}); cells are actual→predicted")
+    return Table(header, rows, f"Aggregated confusion tables ({name[0].lower()}{name[1:]}); cells are actual→predicted")
 
 
 def _cells(table: Confusion) -> list[str]:

@@ -20,17 +20,23 @@ _MOST_BARS = 40
 def strata_blocks(tree: Tree) -> list[Block]:
     if len(tree.nodes) == 1:
         return []
-    strata = staging_table(tree)
     return [
-        Heading("Staging table" if strata[0].stage else "Endpoints"),
-        *_staging_tables(tree, strata),
-        Plot(partial(_draw_shares, tree, strata), "The share of the sample in each stratum."),
+        *staging_blocks(tree),
         Heading("Attribute importance (AID)"),
         Table(
             ["Attribute", "Rows", "AID"],
             [[a.attribute, f"{a.rows:,}/{a.of:,}", percent(a.percent, 1)] for a in attribute_importance(tree)],
             "Of the rows that reach an endpoint, the share classified in part by each attribute.",
         ),
+    ]
+
+
+def staging_blocks(tree: Tree, level: int = 2) -> list[Block]:
+    strata = staging_table(tree)
+    return [
+        Heading("Staging table" if strata[0].stage else "Endpoints", level),
+        *_staging_tables(tree, strata),
+        Plot(partial(_draw_shares, tree, strata), "The share of the sample in each stratum."),
     ]
 
 

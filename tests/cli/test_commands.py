@@ -80,7 +80,7 @@ def test_oda_options_give_exactly_what_the_program_gives():
     )
     options = (
         "--holdout new_patients.csv --attributes age,ward --degen --primary sens=yes --secondary balanced "
-        "--iterations 300 --target-p .01 --sidak 2 --adjust --save model.json"
+        "--iterations 300 --target-p .01 --sidak 2 --adjust --classic --save model.json"
     )
     assert main(["oda", *TREE[1:], *options.split()]) == 0
     (expected,), ours = gpucta.run_program("p.pgm"), load(Path("model.json")).result
@@ -102,6 +102,7 @@ def test_oda_takes_counts(content, options):
     assert main(["oda", "counts.txt", "--class", "row", "--save", "model.json", *options.split()]) == 0
     (finding,) = load(Path("model.json")).result.findings
     assert finding.training.performance.counts.cells == ((9, 4), (2, 8))
+    assert finding.training.significance.adjusted_p is not None  # It is guarded unless told otherwise.
 
 
 def test_run_numbers_the_models_of_several_analyses():

@@ -97,6 +97,15 @@ def test_a_table_of_a_billion_rows_is_never_expanded(classes):
     assert 0.01 < finding.loo.significance.p.value <= 1
 
 
+@pytest.mark.parametrize(("rows", "kept", "omitted"), [(40, 29, 0), (1200, 500, 399)])
+def test_every_aggregated_table_is_kept_up_to_a_limit(rows, kept, omitted):
+    training = fit(sample_of([1] * (rows // 4) + [0] * (rows * 3 // 4), range(rows))).findings[0].training
+    assert (len(training.by_attribute), training.tables_omitted) == (kept, omitted)
+    first, *_, last = training.by_attribute
+    assert first.counts.cells == ((rows * 3 // 4 - 1, 0), (0, rows // 4 - 1))
+    assert (last.low, last.high, last.counts.cells) == (0, rows - 1, ((1, 0), (0, 1)))
+
+
 def test_rows_without_a_rule_count_as_wrong():
     training = sample_of([0, 0, 0, 1, 1, 2, 2], [0, 0, 3, 1, 1, 2, 2], categorical=True)
     holdout = replace(training, x=np.array([[0, -1, np.nan, 1, -1, 2, 0]]))

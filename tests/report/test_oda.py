@@ -76,7 +76,8 @@ def test_a_page_has_the_pictures_and_keeps_names_as_text(tmp_path):
     html.write_html(tmp_path / "page.html", oda_blocks(result))
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "<b>x" not in page
-    assert all(words in page for words in ("Methods", "50 evenly spaced", "The attribute is constant.", "base rate"))
+    assert all(words in page for words in ("Methods", "10 evenly spaced", "The attribute is constant.", "base rate"))
+    assert all(words in page for words in ("Staging table", "Odds", "each stratum", "Circles are attributes"))
     assert "Attribute:   <b>x\\n" in legacy(result)
 
 
