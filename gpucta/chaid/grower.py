@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from gpucta.errors import UserError
 from gpucta.runtime import Advance
 from gpucta.tree.grower import Candidate, Grower, evidence_of, ranked, unwatched
 from gpucta.tree.model import Evidence, Node, Split
-from gpucta.tree.reshaping import branch_count
 from gpucta.tree.risk import heaviest
 from gpucta.tree.sequence import Nested, NestedTree
 from gpucta.tree.settings import MAX_CATEGORIES, ChaidSettings
@@ -30,8 +30,8 @@ class Survey(NamedTuple):
     """Every attribute's best grouping at one node."""
 
     bins: Bins
-    bin_rows: Codes  # The row of the sample for each column of `bins`.
-    columns: Codes  # Those of the node's rows.
+    bin_rows: Codes  # The row of the sample for each row of `bins`.
+    places: Codes  # Those of the node's rows among them.
     groupings: Groupings
     log_multipliers: Floats
     scores: Floats  # They rise as the adjusted p falls, and keep its relative precision.
@@ -52,8 +52,8 @@ class ChaidGrower(Grower[ChaidSettings]):
                 continue
             split, evidence, branches = found
             first = len(nodes)
-            for branch in range(branch_count(split)):
-                taken = np.flatnonzero(branches == branch)
+            by_branch, ends = branches.argsort(kind="stable"), np.bincount(branches).cumsum().tolist()
+            for taken in (by_branch[start:end] for start, end in pairwise([0, *ends])):
                 below = within(orders, taken, self.runtime.threads) if orders and depth + 1 < levels else None
                 waiting.append((len(nodes), depth + 1, rows[taken], below))
                 nodes.append(self.loss.endpoint(waiting[-1][2]))
@@ -81,14 +81,14 @@ class ChaidGrower(Grower[ChaidSettings]):
         varies = max(node.counts) < node.n if node.counts else bool(node.squared_error)
         return varies and node.n >= max(self.settings.min_split, 2 * self.settings.min_leaf)
 
-    def _best(self, rows: Codes, orders: NodeOrders | None) -> tuple[Split, Evidence, Ints] | None:
+    def _best(self, rows: Codes, orders: NodeOrders | None) -> tuple[Split, Evidence, Array] | None:
         survey = self._survey(rows, orders)
         tied = np.flatnonzero(survey.scores >= survey.scores.max() - _SLACK).tolist()
         j = tied.pop(int(self.precedence[tied].argmin()) if len(tied) > 1 else 0)
         if not self._passes(survey, j):
             return None
         split, branch_of = self._split(survey, j)
-        branches = branch_of.take(survey.bins.codes[j, survey.columns], mode="clip")
+        branches = branch_of.take(survey.bins.codes[survey.places, j], mode="clip")
         return split, self._evidence(survey, j, tuple(tied)), branches
 
     def _passes(self, survey: Survey, j: int) -> bool:
@@ -101,18 +101,18 @@ class ChaidGrower(Grower[ChaidSettings]):
     def _survey(self, rows: Codes, orders: NodeOrders | None) -> Survey:
         """With the node's own `orders`, the bins are made afresh."""
         if orders is None or orders is self.root:
-            bins, bin_rows, columns = self._root_bins, self.root.rows, rows
+            bins, bin_rows, places = self._root_bins, self.root.rows, rows
         else:
-            bins, bin_rows, columns = self._binned(orders), rows, self.rows[: len(rows)]
-        found = self.grouped(bins, columns, rows, self._ordered, self._rules)
+            bins, bin_rows, places = self._binned(orders), rows, self.rows[: len(rows)]
+        found = self.grouped(bins, places, rows, self._ordered, self._rules)
         numbers = np.arange(found.owners.shape[1])
         groups = ((found.owners == numbers) & (numbers <= bins.counts[:, None])).sum(axis=1)
         lacking = found.owners[np.arange(len(groups)), bins.counts] >= 0
         logs = log_multipliers(self.settings.adjustment, self._ordered * (1 + lacking), found.present, groups)
         scores = np.where(groups > 1, np.arcsinh(-found.tests[:, 0] - logs), -1e3)
-        return Survey(bins, bin_rows, columns, found, logs, scores, groups > 1)
+        return Survey(bins, bin_rows, places, found, logs, scores, groups > 1)
 
-    def _split(self, survey: Survey, j: int) -> tuple[Split, Ints]:
+    def _split(self, survey: Survey, j: int) -> tuple[Split, Array]:
         """The split, and the branch of each category. A cut is the largest value of the last bin below it."""
         count = survey.bins.counts[j]
         owners = survey.groupings.owners[j, : count + 1].tolist()
@@ -129,7 +129,7 @@ class ChaidGrower(Grower[ChaidSettings]):
             split = Split(
                 attribute=j, groups=tuple(tuple(map(int, group)) for group in members.values()), missing=missing
             )
-        return split, np.array([number_of.get(owner, -1) for owner in owners])
+        return split, np.array([number_of.get(owner, -1) for owner in owners], np.int16)
 
     def _binned(self, node: NodeOrders) -> Bins:
         return binned(node, self.loss.repeats(node.rows), self._most, self.runtime.threads)

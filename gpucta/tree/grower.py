@@ -112,18 +112,20 @@ class Grower(ABC, Generic[MethodSettings]):
     def tested(self, rows: Codes, branches: Array, log_multiplier: float | None = None) -> Evidence:
         """The test of whether the target differs among the branches, without the rows that have none."""
         rows, branches = rows[branches >= 0], branches[branches >= 0]
-        bins = Bins(branches.astype(np.uint16)[None], np.array([int(branches.max()) + 1]), np.zeros((1, 1), np.int32))
+        bins = Bins(
+            branches.astype(np.uint16).reshape(-1, 1), np.array([int(branches.max()) + 1]), np.zeros((1, 1), np.int32)
+        )
         unmerged = Rules(self.test, False, 0.0, 1)
         found = self.grouped(bins, self.rows[: len(rows)], rows, np.ones(1, np.bool_), unmerged)
         return evidence_of(found.tests[0], log_multiplier)
 
-    def grouped(self, bins: Bins, columns: Codes, rows: Codes, ordered: Flags, rules: Rules) -> Groupings:
-        """Merge and test the categories of these rows, whose codes are in these columns of `bins`."""
-        loss, y = self.loss, self.loss.target.y[rows]
+    def grouped(self, bins: Bins, places: Codes, rows: Codes, ordered: Flags, rules: Rules) -> Groupings:
+        """Merge and test the categories of these rows, whose codes are at these places in `bins`."""
+        loss, y = self.loss, self.loss.target.y.take(rows)
         if not loss.classes:
             y -= y.mean()
         plain = self.sample.weights is None and self.sample.repeats is None
-        observed = Observed(columns, y, np.empty(0) if plain else loss.target.weights[rows], loss.repeats(rows))
+        observed = Observed(places, y, np.empty(0) if plain else loss.target.weights[rows], loss.repeats(rows))
         return best_groupings(bins, observed, loss.classes, ordered, rules, self.runtime.threads)
 
     def tree(self, nodes: list[Node]) -> Tree:

@@ -165,6 +165,17 @@ def test_a_node_with_new_bins_splits_as_a_sample_of_its_rows_would():
     assert (len(tree.endpoints), len(grow(sample, max_depth=1).endpoints)) == (100, 10)
 
 
+def test_each_of_many_attributes_is_tested_as_it_would_be_alone():
+    random = np.random.default_rng(0)
+    x, y = np.where(random.random((90, 70)) < 0.1, np.nan, random.normal(size=(90, 70))), random.integers(0, 2, 90)
+
+    def statistics(columns):
+        grower = ChaidGrower(sample_from_arrays(columns, y), ChaidSettings(min_leaf=1), ONE_THREAD)
+        return {each.split.attribute: each.evidence.statistic for each in grower.candidates(grower.rows)}
+
+    assert statistics(x) == {j: statistics(x[:, [j]])[0] for j in range(70)}
+
+
 def test_missing_values_can_be_all_that_matters():
     y = np.arange(200) % 2
     split = grow(sample_from_arrays(np.where(y, np.nan, np.arange(200))[:, None], y)).nodes[0].split

@@ -30,5 +30,6 @@ def test_long_attributes_sort_as_short_ones_do():
     smooth, marks = rng.normal(size=3000), rng.integers(0, 2, 3000)
     x = np.array([smooth, smooth.round(), smooth * 10.0 ** rng.integers(-300, 300, 3000), 1e12 + smooth, 1e7 + smooth])
     x[rng.random(x.shape) < 0.1] = np.nan
+    x = np.vstack([x, rng.integers(0, 900, 3000), rng.integers(-9, 9, 3000)])
     for values, order, length in zip(x, *sort_orders(x, marks, 1), strict=True):
         assert order[:length].tolist() == plain_order(values, marks)

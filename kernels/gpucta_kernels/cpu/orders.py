@@ -7,6 +7,7 @@ from gpucta_kernels.arrays import Array, Floats, Ints, Keys, Words
 from gpucta_kernels.compiling import kernel
 from gpucta_kernels.cpu.threads import pieces, spread
 from gpucta_kernels.orders import row_of
+from gpucta_kernels.prefetching import AHEAD, prefetch
 
 _SIGN = uint64(1 << 63)
 _LAST = uint64(2**64 - 1)
@@ -41,29 +42,32 @@ def _sort_block(x: Floats, marks: Array, low_bits: int, orders: Words, lengths: 
     x = np.ascontiguousarray(x).view()
     x.flags.writeable = False  # One compiled signature serves read-only and writable data.
     keys = np.empty(x.shape, uint64)
-    _pack(x, marks, low_bits, keys, lengths)
+    exact = np.empty(len(x), bool)
+    _pack(x, marks, low_bits, keys, lengths, exact)
     if x.shape[1] < _LEAST_ROWS_FOR_RADIX:
         keys.sort(axis=1)
     else:
         _radix_sort(keys, np.empty(x.shape[1], uint64), np.empty((_DIGITS, 1 << _DIGIT_BITS), uint32))
     mended = np.empty(len(x), bool)
-    _unpack(x, keys, low_bits, lengths, orders, mended)
+    _unpack(x, keys, low_bits, lengths, exact, orders, mended)
     for j in np.flatnonzero(~mended):
         rows = np.argsort(x[j], kind="stable")[: lengths[j]]
         orders[j, : len(rows)] = rows << 2 | marks[rows] << 1 | np.append(True, x[j, rows[1:]] != x[j, rows[:-1]])
 
 
 @kernel
-def _pack(x: Floats, marks: Array, low_bits: int, keys: Keys, lengths: Ints) -> None:
+def _pack(x: Floats, marks: Array, low_bits: int, keys: Keys, lengths: Ints, exact: Array) -> None:
+    """The keys of an attribute are `exact` if no value had any of the low bits set."""
     for j in range(x.shape[0]):
-        known = 0
+        known, seen = 0, uint64(0)
         for row in range(x.shape[1]):
             value = x[j, row]
             bits = np.float64(value + 0.0).view(uint64)  # Adding zero makes -0.0 positive.
+            seen |= bits if value == value else uint64(0)
             bits = _LAST if value != value else (~bits if bits & _SIGN else bits | _SIGN)
             keys[j, row] = bits >> uint64(low_bits) << uint64(low_bits) | uint64(2 * row + marks[row])
             known += value == value
-        lengths[j] = known
+        lengths[j], exact[j] = known, seen << uint64(64 - low_bits) == 0
 
 
 @kernel
@@ -75,30 +79,38 @@ def _radix_sort(block: Keys, spare: Keys, places: Words) -> None:
         for digit in range(_DIGITS):
             for value in range(1 << _DIGIT_BITS):
                 places[digit, value] = 0
+        varying = uint64(0)
         for key in keys:
-            for digit in range(_DIGITS):
+            varying |= key ^ keys[0]
+        # Two passes bring the keys back to the block. Small whole numbers do not need the first two.
+        lowest = 0 if varying >> uint64(_UNSORTED_BITS) & uint64((1 << 2 * _DIGIT_BITS) - 1) else 2
+        for key in keys:
+            for digit in range(lowest, _DIGITS):
                 places[digit, key >> uint64(_UNSORTED_BITS + digit * _DIGIT_BITS) & mask] += uint32(1)
-        for digit in range(_DIGITS):  # After an even number of passes, the keys are back in the block.
+        for digit in range(lowest, _DIGITS):
             place, shift, before = places[digit], uint64(_UNSORTED_BITS + digit * _DIGIT_BITS), 0
             for value in range(1 << _DIGIT_BITS):
                 place[value], before = before, before + place[value]
             for key in keys:
                 moved[place[key >> shift & mask]] = key
+                prefetch(moved, place[key >> shift & mask] + 8)
                 place[key >> shift & mask] += uint32(1)
             keys, moved = moved, keys
 
 
 @kernel
-def _unpack(x: Floats, keys: Keys, low_bits: int, lengths: Ints, orders: Words, mended: Array) -> None:
-    """Values are looked up only where keys tie. Too many near ties leave an attribute unmended."""
+def _unpack(x: Floats, keys: Keys, low_bits: int, lengths: Ints, exact: Array, orders: Words, mended: Array) -> None:
+    """Values are looked up only where inexact keys tie. Too many near ties leave an attribute unmended."""
     mask = uint64((1 << low_bits) - 1)
     for j in range(x.shape[0]):
         values, order, moves = x[j], orders[j], _MOVES_PER_ROW * lengths[j]
         for i in range(lengths[j]):
             entry = uint32(keys[j, i] & mask) << uint32(1)
-            if i == 0 or keys[j, i] ^ keys[j, i - 1] > mask:
-                order[i] = entry | uint32(1)
+            fresh = i == 0 or keys[j, i] ^ keys[j, i - 1] > mask
+            if exact[j] or fresh:
+                order[i] = entry | uint32(fresh)
                 continue
+            prefetch(values, (keys[j, min(i + AHEAD, lengths[j] - 1)] & mask) >> uint64(1))
             value, place = values[row_of(entry)], i
             while place and moves > 0 and values[row_of(order[place - 1])] > value:
                 order[place] = order[place - 1]

@@ -14,6 +14,7 @@ from gpucta_kernels.arrays import Array, Codes, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.growth.risks import observations_in
 from gpucta_kernels.orders import is_fresh, row_of
+from gpucta_kernels.prefetching import AHEAD, prefetch
 
 MAX_SEARCHED_CATEGORIES = 16  # With three classes or more, every subset is tried up to this many.
 BLOCK_CATEGORIES = 8
@@ -148,7 +149,9 @@ def best_cut(
         second += seconds[slot]
     before, place = _purity(second, mass, entropy, logs), 0
     for i in range(highest):
-        row = row_of(order[i])
+        row, coming = row_of(order[i]), row_of(order[min(i + AHEAD, highest)])
+        prefetch(response.slots, coming)
+        prefetch(response.loads, coming + coming)
         own, amount = uint32(response.slots[row]), response.loads[row, 0]
         left[own] += amount
         passed += amount

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from gpucta_kernels.arrays import Codes, Floats, Ints
 from gpucta_kernels.compiling import inlined, shared
+from gpucta_kernels.prefetching import AHEAD, prefetch
 
 TIE = 1e-10  # Sums that agree to this share are equal, so that the order of adding decides nothing.
 
@@ -26,6 +27,14 @@ def loss_of(target: Target, row: int, answer: float) -> float:
     return target.costs[int(target.y[row]), int(answer)] if len(target.costs) else (target.y[row] - answer) ** 2
 
 
+@inlined
+def _row_at(target: Target, rows: Codes, i: int) -> int:
+    coming = rows[min(i + AHEAD, len(rows) - 1)]
+    prefetch(target.y, coming)
+    prefetch(target.weights, coming)
+    return rows[i]
+
+
 @shared
 def summarise(target: Target, rows: Codes, counts: Ints, weights: Floats) -> tuple[float, float]:
     """Fill in the observations and weight of each class, or of all. Return the answer and its risk."""
@@ -33,7 +42,8 @@ def summarise(target: Target, rows: Codes, counts: Ints, weights: Floats) -> tup
     if classes == 0:
         origin = y[rows[0]] if len(rows) else 0.0  # Equal values then have exactly their own mean.
         count, weight, total, risk = 0, 0.0, 0.0, 0.0
-        for row in rows:
+        for i in range(len(rows)):
+            row = _row_at(target, rows, i)
             count += observations_in(target.repeats, row)
             weight += target.weights[row]
             total += target.weights[row] * (y[row] - origin)
@@ -44,7 +54,8 @@ def summarise(target: Target, rows: Codes, counts: Ints, weights: Floats) -> tup
         return mean, risk
     for actual in range(classes):
         counts[actual], weights[actual] = 0, 0.0
-    for row in rows:
+    for i in range(len(rows)):
+        row = _row_at(target, rows, i)
         counts[int(y[row])] += observations_in(target.repeats, row)
         weights[int(y[row])] += target.weights[row]
     answer, least = 0, 0.0
