@@ -9,8 +9,10 @@ import time
 import numpy as np
 from msgspec.structs import replace
 
+import gpucta
 from benchmarks import unioda
 from benchmarks.permutations import p_finder
+from benchmarks.screening import noise
 from benchmarks.tables import signal_table
 from benchmarks.timing import wall_seconds
 from gpucta.cta.analysis import fit_cta
@@ -54,6 +56,11 @@ def tree_on(sample, settings):
     return lambda name: replace(fit_cta(sample, settings, Runtime(name)), device="", seconds=0)
 
 
+def screening_on(columns):
+    x, y = noise(ROWS, columns)
+    return lambda name: gpucta.screen(x, y, iterations=DRAWS, device=name).table
+
+
 def argsort_seconds(draws):
     """For each permutation made by CuPy's argsort and cumsum."""
     arrays = device.array_module()
@@ -94,6 +101,8 @@ def main():
     agreed.append(compare(f"full ENUMERATE of radar, {DRAWS:,} iterations", tree_on(table, full), "0.25 s"))
     greedy = Settings(mcarlo=MonteCarlo(DRAWS), max_level=6)
     agreed.append(compare(f"{ROWS:,} × 500 tree", tree_on(signal_table(ROWS, 2 if TINY else 500), greedy), "10×"))
+    joint = screening_on(2 if TINY else 500)
+    agreed.append(compare(f"Westfall–Young on {ROWS:,} × 500, {DRAWS:,} permutations", joint, "10 s"))
     ours = wall_seconds(lambda: headline("cuda")) / DRAWS
     print(f"\nPermutations per second, over CuPy's argsort and cumsum: {argsort_seconds(512) / ours:.1f}× (aim: 20×)")
     return 0 if all(agreed) else 1

@@ -1,4 +1,4 @@
-"""Screening: python -m benchmarks.screening [exact] [joint] [workers] [memory] [errors] [card]
+"""Screening: python -m benchmarks.screening [exact] [joint] [workers] [memory] [errors]
 
 Without a name, every part runs. `workers` reads the wall clock, so it needs two idle cores.
 """
@@ -81,28 +81,19 @@ def hundred_workers(on_worker, on_client, rows, columns=1_000_000):
     one, hundred = columns * (on_worker + on_client), columns * (on_worker / 100 + on_client)
     print(
         f"\nA MODEL, not a measurement: a block of 1,000 columns of {rows:,} rows costs a worker "
-        f"{1000 * on_worker:.2f} s and the client {1000 * on_client:.3f} s. So {columns:,} columns would take one worker {one:,.0f} s, and 100 "
-        f"workers {hundred:,.0f} s ({one / hundred:.0f}×), if storage and the network keep up.\n"
+        f"{1000 * on_worker:.2f} s and the client {1000 * on_client:.3f} s. So {columns:,} columns would take one "
+        f"worker {one:,.0f} s, and 100 workers {hundred:,.0f} s ({one / hundred:.0f}×), if storage and the network "
+        "keep up.\n"
     )
 
 
 def memory(budget=400e6):
     """The peak is of the whole process, with Python and its libraries."""
-    for rows, groups, weight in ((20_000, 1, ()), (1_000_000, 8, ()), (100_000, 2, ("--weight", "x0"))):
+    for rows, groups, weight in ((20_000, 1, ""), (1_000_000, 8, ""), (100_000, 2, "--weight x0")):
         columns = int(4.05 * budget / 8 / rows)
         with tempfile.TemporaryDirectory() as folder:
             write_groups(path := Path(folder, "table.parquet"), rows, columns, groups)
-            options = (
-                "--class",
-                "y",
-                "--memory",
-                f"{budget / 1e6:g}MB",
-                "--iterations",
-                "128",
-                "--threads",
-                "1",
-                *weight,
-            )
+            options = f"--class y --memory {budget / 1e6:g}MB --iterations 128 --threads 1 {weight}".split()
             peak = peak_bytes("screen", str(path), "--quiet", "--out", str(Path(folder, "out.csv")), *options)
             sizes = f"{path.stat().st_size / 1e6:,.0f} MB on disk, a peak of {peak / 1e6:,.0f} MB"
         verdict = "met" if peak <= budget else "MISSED"
@@ -152,19 +143,7 @@ def errors(tables=1000):
     print(f"| Discoveries among 20 real effects | Holm {true[1]:.2f} | {true[0]:.2f} | |")
 
 
-def card():
-    from gpucta_kernels.cuda.device import card_name, problem
-
-    if problem():
-        print(f"| Westfall–Young on a card | not run: {problem()} | | |")
-        return
-    x, y = noise(65_535, 500)
-    seconds = wall_seconds(lambda: gpucta.screen(x, y, iterations=100_000, device="cuda"), repeats=1)
-    verdict = "met" if seconds <= 10 else "MISSED"
-    print(f"| Westfall–Young, 65,535 × 500, 100,000 draws | {card_name()} | {seconds:.1f} s | 10 s {verdict} |")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exact, joint, workers, memory, errors, card)}
+    parts = {part.__name__: part for part in (exact, joint, workers, memory, errors)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -16,6 +16,7 @@ from gpucta_kernels.arrays import Floats, Ints
 
 UNSEEN = -1
 _CACHED_CELLS = 1 << 15  # A matrix is transposed in pieces of this size, which stay in the cache.
+_TILE_COLUMNS = 128
 
 
 def recode(
@@ -83,11 +84,16 @@ def gather(
 def _transpose(dataset: Dataset, places: dict[int, int], rows: Ints | None, x: Floats) -> None:
     matrix = dataset.matrix
     assert matrix is not None
-    slots, columns = _index(list(places)), _index(list(places.values()))
-    step = max(_CACHED_CELLS // matrix.shape[1], 64)
-    for start in range(0, x.shape[1], step):
-        piece = slice(start, start + step)
-        x[slots, piece] = matrix[piece if rows is None else rows[piece]][:, columns].T
+    slots, columns = list(places), list(places.values())
+    for first in range(0, len(slots), _TILE_COLUMNS):
+        into, taken = (_index(each[first : first + _TILE_COLUMNS]) for each in (slots, columns))
+        step = _CACHED_CELLS // min(len(slots), _TILE_COLUMNS)
+        for start in range(0, x.shape[1], step):
+            piece = slice(start, start + step)
+            if rows is None:
+                x[into, piece] = matrix[piece, taken].T
+            else:
+                x[into, piece] = matrix[np.ix_(rows[piece], columns[first : first + _TILE_COLUMNS])].T
 
 
 def _index(places: list[int]) -> slice | Ints:

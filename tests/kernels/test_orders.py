@@ -29,6 +29,8 @@ def test_long_attributes_sort_as_short_ones_do():
     rng = np.random.default_rng(0)
     smooth, marks = rng.normal(size=3000), rng.integers(0, 2, 3000)
     x = np.array([smooth, smooth.round(), smooth * 10.0 ** rng.integers(-300, 300, 3000), 1e12 + smooth, 1e7 + smooth])
+    extremes = np.clip(smooth, -1, 1) * 1.7e308, smooth * 1e-320, np.ones(3000), np.full(3000, np.nan)
+    x = np.vstack([x, *extremes])
     x[rng.random(x.shape) < 0.1] = np.nan
     x = np.vstack([x, rng.integers(0, 900, 3000), rng.integers(-9, 9, 3000)])
     for values, order, length in zip(x, *sort_orders(x, marks, 1), strict=True):

@@ -15,7 +15,8 @@ _BLOCK_CELLS = 1 << 16
 _MOVES_PER_ROW = 8
 _DIGITS, _DIGIT_BITS = 4, 11
 _UNSORTED_BITS = 64 - _DIGITS * _DIGIT_BITS
-_LEAST_ROWS_FOR_RADIX = 700
+_COARSE_BITS = 2 * _DIGIT_BITS
+_LEAST_ROWS_FOR_RADIX, _MOST_COARSE_ROWS = 700, 8000
 
 
 def sort_orders(x: Floats, marks: Array, threads: int) -> tuple[Words, Ints]:
@@ -28,22 +29,27 @@ def sort_orders(x: Floats, marks: Array, threads: int) -> tuple[Words, Ints]:
     step = max(_BLOCK_CELLS // max(rows, 1), 1)
 
     def work(piece: tuple[int, int]) -> None:
+        coarse = _LEAST_ROWS_FOR_RADIX <= rows <= _MOST_COARSE_ROWS
         for first in range(*piece, step):
             block = slice(first, min(first + step, piece[1]))
-            _sort_block(x[block], marks, low_bits, orders[block], lengths[block])
+            coarse &= _sort_block(x[block], marks, low_bits, orders[block], lengths[block], coarse)
 
     list(spread(work, pieces(np.full(attributes, 10.0 * rows), threads), threads))
     return orders, lengths
 
 
-def _sort_block(x: Floats, marks: Array, low_bits: int, orders: Words, lengths: Ints) -> None:
+def _sort_block(x: Floats, marks: Array, low_bits: int, orders: Words, lengths: Ints, coarse: bool) -> bool:
+    """Returns whether the keys were fine enough for nearly all attributes."""
     # Plain integers sort several times faster than values argsort.
     # So each row's number and mark replace the low bits of its value, and near ties are mended after.
     x = np.ascontiguousarray(x).view()
     x.flags.writeable = False  # One compiled signature serves read-only and writable data.
     keys = np.empty(x.shape, uint64)
-    exact = np.empty(len(x), bool)
-    _pack(x, marks, low_bits, keys, lengths, exact)
+    exact = np.zeros(len(x), bool)
+    if coarse:
+        _pack_coarsely(x, marks, np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1), keys, lengths)
+    else:
+        _pack(x, marks, low_bits, keys, lengths, exact)
     if x.shape[1] < _LEAST_ROWS_FOR_RADIX:
         keys.sort(axis=1)
     else:
@@ -51,8 +57,27 @@ def _sort_block(x: Floats, marks: Array, low_bits: int, orders: Words, lengths: 
     mended = np.empty(len(x), bool)
     _unpack(x, keys, low_bits, lengths, exact, orders, mended)
     for j in np.flatnonzero(~mended):
+        if coarse:
+            _sort_block(x[j : j + 1], marks, low_bits, orders[j : j + 1], lengths[j : j + 1], False)
+            continue
         rows = np.argsort(x[j], kind="stable")[: lengths[j]]
         orders[j, : len(rows)] = rows << 2 | marks[rows] << 1 | np.append(True, x[j, rows[1:]] != x[j, rows[:-1]])
+    return bool(mended.mean() >= 0.9)
+
+
+@kernel
+def _pack_coarsely(x: Floats, marks: Array, lows: Floats, highs: Floats, keys: Keys, lengths: Ints) -> None:
+    """A value's place in its attribute's range. Unless that is very skewed, a few bits tell most values apart."""
+    last = 2.0**_COARSE_BITS - 1
+    for j in range(x.shape[0]):
+        known, low = 0, lows[j] / 2
+        scale = (last - 2) / max(highs[j] / 2 - low, 1e-300)
+        for row in range(x.shape[1]):
+            value = x[j, row]
+            place = np.int32((value / 2 - low) * scale if value == value else last)
+            keys[j, row] = uint64(place) << uint64(64 - _COARSE_BITS) | uint64(2 * row + marks[row])
+            known += value == value
+        lengths[j] = known
 
 
 @kernel
@@ -73,7 +98,6 @@ def _pack(x: Floats, marks: Array, low_bits: int, keys: Keys, lengths: Ints, exa
 @kernel
 def _radix_sort(block: Keys, spare: Keys, places: Words) -> None:
     """The low bits ascend already. NumPy's vector sort is up to six times slower on some processors."""
-    mask = uint64((1 << _DIGIT_BITS) - 1)
     for j in range(len(block)):
         keys, moved = block[j], spare
         for digit in range(_DIGITS):
@@ -82,7 +106,7 @@ def _radix_sort(block: Keys, spare: Keys, places: Words) -> None:
         varying = uint64(0)
         for key in keys:
             varying |= key ^ keys[0]
-        # Two passes bring the keys back to the block. Small whole numbers do not need the first two.
+        # Two passes bring the keys back to the block. Coarse keys and small whole numbers do not need the first two.
         lowest = 0 if varying >> uint64(_UNSORTED_BITS) & uint64((1 << 2 * _DIGIT_BITS) - 1) else 2
         for key in keys:
             for digit in range(lowest, _DIGITS):
