@@ -98,6 +98,7 @@ def _pack(x: Floats, marks: Array, low_bits: int, keys: Keys, lengths: Ints, exa
 @kernel
 def _radix_sort(block: Keys, spare: Keys, places: Words) -> None:
     """The low bits ascend already. NumPy's vector sort is up to six times slower on some processors."""
+    mask = uint64((1 << _DIGIT_BITS) - 1)
     for j in range(len(block)):
         keys, moved = block[j], spare
         for digit in range(_DIGITS):

@@ -6,7 +6,6 @@ The compiler knows that nothing else points into one, so it can hold it in vecto
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
@@ -32,23 +31,3 @@ def _lower(context: Any, builder: Any, signature: Any, _: Any) -> Any:
     data = cgutils.alloca_once(builder, element, size)
     populate_array(array, data, [cgutils.intp_t(size)], [cgutils.intp_t(width)], width, meminfo=None)
     return array._getvalue()
-
-
-def prefetch(array: Array, size: int) -> None:
-    """Hint that the first `size` items will soon be read. `size` must be a constant."""
-
-
-@type_callable(prefetch)
-def _type_prefetch(_: Any) -> Any:
-    return lambda array, size: types.none if isinstance(size, types.IntegerLiteral) else None
-
-
-@lower_builtin(prefetch, types.Array, types.IntegerLiteral)
-def _lower_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind, size = signature.args
-    data = builder.bitcast(context.make_array(kind)(context, builder, arguments[0]).data, cgutils.voidptr_t)
-    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-    hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-    for offset in range(0, size.literal_value * kind.dtype.bitwidth // 8, 64):
-        builder.call(hint, [builder.gep(data, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (0, 3, 1))])
-    return context.get_dummy_value()

@@ -10,7 +10,7 @@ the attribute, so with missing values they differ from one permutation to the ne
 import math
 from typing import Any
 
-from numpy import float32
+from numpy import float32, int32
 
 from gpucta_kernels.arrays import Word
 from gpucta_kernels.compiling import inlined
@@ -31,7 +31,7 @@ def counted(totals: Totals, card: Word, sign: int, whole: Any) -> Totals:
 def added(total: Word, card: Word, rise: Word, fall: Word, weighted: bool, whole: Any) -> Word:
     """`rise` is the weight of class 0, and `fall` that of class 1, negated."""
     scale = rise if card & 1 else fall
-    return whole(total + (scale * (card >> CLASS_BITS) if weighted else scale))
+    return whole(total + (whole(int32(scale)) * whole(int32(card >> CLASS_BITS)) if weighted else scale))
 
 
 @inlined
