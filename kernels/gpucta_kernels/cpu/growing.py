@@ -14,7 +14,7 @@ from gpucta_kernels.growth.impurity import Response
 from gpucta_kernels.growth.state import RULE, STATE, Problem, Room, Rule, Table, Work
 from gpucta_kernels.growth.steps import Record, add_node, agree, choose, descend, prepare, search, settle
 
-PLANT, PREPARE, SEARCH, CHOOSE, AGREE, SETTLE, DESCEND = range(7)
+PLANT, PREPARE, SEARCH, CHOOSE, AGREE, SETTLE, DESCEND, ONWARD = range(8)
 
 # In rows × attributes, at some nanoseconds each.
 _LONGEST_CALL = 5_000_000
@@ -51,34 +51,28 @@ class Growth:
         self.table = Table.of(256, len(problem.masses), 1024 + 4 * attributes, 1024 + 8 * categories)
         self._new_room = partial(Room.of, size, min(categories, size), width)
         self._rooms = [self._new_room()]
-        self._call(PLANT, 0, 0)
+        self._largest = (_LONGEST_CALL if threads == 1 else _LEAST_TO_SHARE) // attributes  # For one call.
+        self._call(PLANT, PLANT)
 
     def take(self, first: int, last: int) -> None:
         """Take some of the steps for one node."""
-        work = self.work
-        node = work.stack[self.state["top"] - 1] if first == PREPARE else self.state["node"]
-        size = self.table.nodes["size"][node]
+        if (size := self._size_before(first)) <= self._largest:
+            return self._call(first, last)
         for step in range(first, last + 1):
             if step in (SEARCH, AGREE, DESCEND):
-                over_attributes(partial(self._call, step), len(work.found), size, self._threads)
+                over_attributes(partial(self._call, step, step), len(self.work.found), size, self._threads)
             else:
-                self._call(step, 0, 0)
+                self._call(step, step)
 
     def finish(self, step: int, advance: Callable[[float], None]) -> None:
         """Go on from this step to the end. The amounts passed to `advance` add up to 1."""
         state, work, reported = self.state, self.work, 0
-        largest = (_LONGEST_CALL if self._threads == 1 else _LEAST_TO_SHARE) // len(work.found)
-        if step != PREPARE:
-            self.take(step, DESCEND)
-        while state["top"]:
+        while step != PREPARE or state["top"]:
             if not _has_room(work, self.table, state["nodes"], state["rules"], state["ways"]):
                 self.table = self.table.doubled()
-            if self.table.nodes["size"][work.stack[state["top"] - 1]] > largest:
-                self.take(PREPARE, DESCEND)
-            else:
-                self._call(PREPARE, 0, len(work.found), largest)
+            self.take(step, DESCEND if self._size_before(step) > self._largest else ONWARD)
             advance((state["settled"] - reported) / len(work.rows))
-            reported = state["settled"]
+            step, reported = PREPARE, state["settled"]
         advance(1 - reported / len(work.rows))
 
     def found(self, attribute: int) -> tuple[Rule, Codes]:
@@ -90,12 +84,20 @@ class Growth:
         below, above = rows[self.work.orders[attribute, rule.place - 1 : rule.place + 1] >> 2].tolist()
         return rule._replace(below=below, above=above), ways
 
-    def _call(self, step: int, first: int, stop: int, largest: int = 0) -> None:
+    def _size_before(self, step: int) -> int:
+        """The rows of the node that this step would treat."""
+        node = self.work.stack[self.state["top"] - 1] if step == PREPARE else self.state["node"]
+        return int(self.table.nodes["size"][node])
+
+    def _call(self, step: int, last: int, first: int = 0, stop: int = 0) -> None:
+        """On a range of attributes, or else on all."""
         try:
             room = self._rooms.pop()
         except IndexError:
             room = self._new_room()
-        _take_steps(self.problem, self.work, self.table, room, step, first, stop, largest)
+        _take_steps(
+            self.problem, self.work, self.table, room, step, last, first, stop or len(self.work.found), self._largest
+        )
         self._rooms.append(room)
 
 
@@ -111,9 +113,9 @@ def _has_room(work: Work, table: Table, nodes: int, rules: int, ways: int) -> bo
 
 @kernel
 def _take_steps(
-    problem: Problem, work: Work, table: Table, room: Room, step: int, first: int, stop: int, largest: int
+    problem: Problem, work: Work, table: Table, room: Room, step: int, last: int, first: int, stop: int, largest: int
 ) -> None:
-    """Take one step; or, for a while, all those of each node that has at most `largest` rows."""
+    """Up to the `last`. ONWARD goes on, for a while, with each node that has at most `largest` rows."""
     state, done = work.state[0], 0
     while True:
         if step == PLANT:
@@ -130,7 +132,7 @@ def _take_steps(
             settle(problem, work, table, room)
         else:
             descend(work, table, room, first, stop)
-        if not largest:
+        if step == last:
             return
         step += 1
         if step > DESCEND:
