@@ -73,6 +73,8 @@ def main() -> None:
             )
             loo = loo_seconds(sample, **options)
             show_ratio(f"LOO, {job}: {loo * 1e3:,.2f} ms", "1,000 permutations", 1000 * each, loo, 1)
+    each = permutation_seconds(generated(range(5, 15), 950), 2048)
+    show_ratio(f"10 free classes, n = 950: {each * 1e6:,.2f} µs", "`ks.test`", ks_seconds(950), each)
     for name, kind in (("weighted", {"weighted": True}), ("weighted categories", {"weighted": True, "categories": 20})):
         for rows, draws in ((164, 20_000), (100_000, 512)):
             sample = generated(FOCUS, rows, **kind)

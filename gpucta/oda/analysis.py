@@ -142,7 +142,8 @@ class _Analysis:
 
     def _loo(self, problem: Problem, fitted: Fitted) -> Assessment:
         cells = problem.cells
-        work = len(cells.level) * len(cells.classes) * len(problem.graph.steps) * (1 if cells.group is None else 1e4)
+        searched = problem.ties or cells.group is not None
+        work = len(cells.level) * len(cells.classes) * len(problem.graph.steps) * (1e4 if searched else 1)
         with self.runtime.progress.task_if(work > _LONG_LOO, "Leave-one-out", len(cells.level)) as advance:
             answers = loo_answers(problem, advance, fitted)
         loo = self._assessment(cells, answers, None)

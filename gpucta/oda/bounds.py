@@ -1,8 +1,8 @@
 """A proven upper bound on p for any number of classes, which spares a clear effect its permutations.
 
 It is a union, over the rules, of Chernoff's bound for one rule. To make the rows independent, each
-is given its branch (or its class) by a toss. The tosses give the right totals with a chance of at
-least one over the number of possible totals, and are then a permutation.
+is given its branch (or its class) by a toss. When the tosses give the right totals, they are a
+permutation, so the bound is divided by the chance of that.
 """
 
 import math
@@ -22,7 +22,7 @@ _TILTS = np.geomspace(1e-5, 300, 80)[:, None]  # Chernoff's parameter, times the
 def upper_bound(problem: Problem, observed: float, classes_alone: bool = False) -> float:
     """Of the chance that the best rule on permuted data reaches `observed`. Under GEN, it must in every group."""
     classes, levels = len(problem.cells.classes), len(problem.cells.values)
-    cuts = _log_shares(levels, classes) + (0 if problem.direction else math.lgamma(classes + 1))
+    cuts = math.log(math.comb(levels + classes - 1, levels) * (1 if problem.direction else math.factorial(classes)))
     rules = cuts if problem.graph.ordered else levels * math.log(classes)
     floor = observed - problem.scaling[1]
     logs = (min(_log_bound(deck, floor, rules), 0.0) for deck in decks_of(problem, classes_alone))
@@ -30,11 +30,13 @@ def upper_bound(problem: Problem, observed: float, classes_alone: bool = False) 
 
 
 def _log_bound(deck: Deck, floor: float, rules: float) -> float:
-    tosses = _log_shares(int(deck.totals.sum()), len(deck.totals))
+    rows, parts = int(deck.totals.sum()), len(deck.totals)
+    # By Stirling's formula, the right totals are least likely where they are equal.
+    tosses = (parts * math.log(math.tau * (rows / parts + 0.2)) - math.log(math.tau * rows)) / 2
     if deck.mode != CLASSES:
         return tosses + rules + _tossing_branches(deck, floor)
     present = deck.totals > 0
-    shares, scales = deck.totals[present] / deck.totals.sum(), deck.scales[present]
+    shares, scales = deck.totals[present] / rows, deck.scales[present]
     if not deck.rescaled:
         return tosses + rules + _tossing_classes(deck.weights, shares, scales, floor)
     # The lower tail of a sum of independent positive terms is as thin as their mean squares say.
@@ -76,8 +78,3 @@ def _binned(weights: Floats) -> tuple[float, Floats, Floats]:
 
 def _excess(x: Floats) -> Floats:
     return np.expm1(x) - x
-
-
-def _log_shares(items: int, parts: int) -> float:
-    """Of the number of ways to share out like items."""
-    return math.lgamma(items + parts) - math.lgamma(items + 1) - math.lgamma(parts)

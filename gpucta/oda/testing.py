@@ -60,7 +60,9 @@ class Tests:
         observed = problem.criterion(predicted)
         if bound := self._negligible_bound(problem, observed):
             return self._adjusted(bound)
-        if _is_two_class(problem) and not by_cells(problem.cells):
+        # Those kernels would take the larger p before ties are halved, and not after.
+        halved_twice = self.rules.adjust and len(self._ways(problem)) > 1
+        if _is_two_class(problem) and not by_cells(problem.cells) and not halved_twice:
             return self._adjusted(self._two_class_p(problem, predicted))
         return self._adjusted(self._sampled_p(problem, observed))
 

@@ -129,24 +129,29 @@ class _Writer:
 
     def _table(self, counts: Confusion, weighted: Confusion | None) -> Iterator[str]:
         size = len(self.classes)
-        rule, bars = " " * 7 + "-" * (8 * size + 1), " " * 7 + "|       " * size + "|"
-        yield "Class".ljust(4 * size + 3) + "Predicted"
-        yield f" {self.target:<6} " + " ".join(f"{name:^7}" for name in self.classes)
+        # The recorded widths, unless a name or a count needs more.
+        left = max(6, *(len(name) + 1 for name in self.classes))
+        wide = max(7, *map(len, self.classes), *(len(str(total)) for total in counts.predicted))
+        indent = " " * (left + 1)
+        rule, bars = indent + "-" * ((wide + 1) * size + 1), indent + f"|{'':{wide}}" * size + "|"
+        yield "Class".ljust((wide + 1) * size // 2 + left - 3) + "Predicted"
+        yield f" {self.target:<{left}} " + " ".join(f"{name:^{wide}}" for name in self.classes)
         yield f"{rule} NA      PAC" + "   Wtd PAC   Return" * (weighted is not None)
         body = [bars]
         for actual, name in enumerate(self.classes):
-            row = f" {name:>6}|" + "".join(f"{cell:^7}|" for cell in counts.cells[actual])
+            row = f" {name:>{left}}|" + "".join(f"{cell:^{wide}}|" for cell in counts.cells[actual])
             row += f" {counts.actual[actual]:<5} {_wide(counts.sensitivities[actual], 8)}"
             if weighted:
                 row += f" {_wide(weighted.sensitivities[actual], 8)} {figure(weighted.cells[actual][actual]):>12}"
             body += [row, bars]
         margin = (" " * max(size - 3, 0) + "Actual").ljust(len(body) + 1)
         yield from (letter + line[1:] for letter, line in zip(margin, [*body, rule], strict=True))
-        yield "   NP   " + " ".join(f"{total:^7}" for total in counts.predicted)
+        yield "   NP".ljust(left + 2) + " ".join(f"{total:^{wide}}" for total in counts.predicted)
         mean = _wide(counts.mean_predictive_value, 9)
-        yield "   PV  " + "".join(_wide(value, 8) for value in counts.predictive_values) + f"  Mean PV{mean}"
+        values = "".join(_wide(value, wide + 1) for value in counts.predictive_values)
+        yield "   PV".ljust(left + 1) + f"{values}  Mean PV{mean}"
         if weighted:
-            yield "WtdPV  " + "".join(_wide(value, 8) for value in weighted.predictive_values)
+            yield "WtdPV".ljust(left + 1) + "".join(_wide(value, wide + 1) for value in weighted.predictive_values)
 
     def _summary(self, columns: dict[str, Performance]) -> Iterator[str]:
         yield from (_GAP, *_underlined(f"Summary for Class {self.target}  Attribute {self.variable.name}"), _GAP)

@@ -93,7 +93,7 @@ def _indices(assessment: Assessment, endpoints: int) -> dict[str, str]:
         return indices
     indices["p"] = _p_text(test)
     if test.adjusted_p is not None:
-        indices["Adjusted p"] = "<" * (test.p.source == "bound") + probability(test.adjusted_p)
+        indices["Adjusted p"] = _adjusted_text(test)
     sources = {"exact": "exact", "bound": "upper bound", "fisher": "Fisher's exact"}
     indices["Test"] = sources.get(test.p.source) or counted(test.p.draws or 0, "permutation")
     if test.p.source == "sampled" or test.target:
@@ -107,6 +107,10 @@ def _p_text(test: Significance | None) -> str:
     if test is not None and test.log10_p is not None and test.p.value < 1e-300:
         return f"<1e{math.floor(test.log10_p) + 1}"
     return probability(test.p if test else None)
+
+
+def _adjusted_text(test: Significance) -> str:
+    return "<" * (test.p.source == "bound") + probability(test.adjusted_p)
 
 
 def _remarks(result: ODAResult, finding: Finding) -> list[str]:
@@ -200,7 +204,7 @@ def _headline(finding: Finding, ess: str) -> dict[str, str]:
         figures |= {"ESP": figure(finding.training.performance.counts.esp)}
         if test := finding.training.significance:
             figures["p"] = _p_text(test)
-            figures |= {} if test.adjusted_p is None else {"Adjusted p": probability(test.adjusted_p)}
+            figures |= {} if test.adjusted_p is None else {"Adjusted p": _adjusted_text(test)}
     for name, assessment in (("LOO", finding.loo), ("Hold-out", finding.holdout)):
         if assessment:
             figures[f"{name} {ess}"] = figure(assessment.performance.main.ess)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -57,6 +57,13 @@ def test_gen_permutes_within_groups(case, alone):
 
 
 @FEWER
+@example(
+    oracle.Case(
+        [(2, 0, 1, 0), (0, 1, 3, 0), (0, 1, 2, 0), (0, 1, 1, 0), (2, 0, 3, 0), (2, 1, 2, 0)], True, True, priors="off"
+    ),
+    True,
+    True,
+)
 @given(cases(most_rows=6, most_classes=2, most_values=5), st.booleans(), st.booleans())
 def test_the_two_class_kernels_are_asked_the_same_question(case, guarded, adjust):
     assume(oracle.best_rule(case) and not (guarded and case.weighted and case.priors == "on"))

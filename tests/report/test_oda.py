@@ -62,6 +62,18 @@ def test_the_legacy_layout_keeps_its_columns():
     ]
 
 
+def test_the_legacy_table_widens_for_long_names():
+    sample = Case([(0, 0, 1, 0), (1, 1, 1, 0)]).sample()
+    lines = legacy(fit(replace(sample, target=Variable("y", True, ("cardiology", "eye")))))
+    start = lines.index(" y           cardiology    eye    ")
+    assert [line[:35] for line in lines[start + 2 : start + 6]] == [
+        "A           |          |          |",
+        "c cardiology|    1     |    0     |",
+        "t           |          |          |",
+        "u        eye|    0     |    1     |",
+    ]
+
+
 def test_a_p_too_small_for_a_float_is_still_printed():
     result = fit(Case([(0, 0, 1, 0), (1, 1, 1, 0)] * 1000).sample(), loo="report")
     # One over 2000 choose 1000, which is 2.048e600.
