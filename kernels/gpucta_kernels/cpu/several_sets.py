@@ -42,15 +42,8 @@ def lanes_for(deck: Deck) -> int:
 
 def bracketed_criteria(deck: Deck, key: Word, indices: Ints, real: Any) -> Floats:
     """(permutation, 2): bounds from below and above, in numbers of the type `real`. Under DEGEN the upper is exact."""
-    classes, never, width = len(deck.totals), never_in(real), BYTES // np.dtype(real).itemsize
-    members = np.arange(1 << classes) >> np.arange(classes)[:, None] & 1
-    caps = np.where(members[:, -_span(1 << classes, width) :], -never, never).ravel()
-    lanes = min(lanes_for(deck), len(indices))
-    padded = aligned_zeros((1, width + lanes * (1 + classes << classes)), real)[0]  # A step may read a little before.
-    sets, scores = (
-        Sets(padded, caps, members.argmax(axis=0).astype(uint32)),
-        padded[width:].reshape(lanes, 1 + classes, -1),
-    )
+    classes, never, lanes = len(deck.totals), never_in(real), min(lanes_for(deck), len(indices))
+    sets, scores = _sets_for(classes, lanes, real)
     dealt = Dealt(np.empty((_STRETCH + 1, classes, lanes), float32), np.empty((_STRETCH, lanes), uint32))
     hand, found = hand_for(deck, lanes, float32, aligned_zeros), np.empty((len(indices), 2))
     for start in range(0, len(indices), lanes):
@@ -62,6 +55,15 @@ def bracketed_criteria(deck: Deck, key: Word, indices: Ints, real: Any) -> Float
         states = scores[: len(block), 0]
         found[start : start + lanes, 0], found[start : start + lanes, 1] = states[:, -1], states.max(axis=1)
     return found
+
+
+def _sets_for(classes: int, lanes: int, real: Any) -> tuple[Sets, Array]:
+    """With the scores in their own shape. A vector's worth of room lies before them, which a step may read."""
+    count, width, never = 1 << classes, BYTES // np.dtype(real).itemsize, never_in(real)
+    members = np.arange(count) >> np.arange(classes)[:, None] & 1
+    caps = np.where(members[:, -_span(count, width) :], -never, never).ravel()
+    scores = aligned_zeros((1, width + lanes * (1 + classes) * count), real)[0]
+    return Sets(scores, caps, members.argmax(axis=0).astype(uint32)), scores[width:].reshape(lanes, -1, count)
 
 
 @kernel
