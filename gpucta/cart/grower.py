@@ -17,7 +17,7 @@ from gpucta.tree.sequence import Nested
 from gpucta.tree.settings import CartSettings
 from gpucta_kernels.arrays import Array, Codes, Ints
 from gpucta_kernels.cpu.growing import CHOOSE, PREPARE, SEARCH, SETTLE, Growth
-from gpucta_kernels.cpu.node_orders import NodeOrders, within
+from gpucta_kernels.cpu.node_orders import NodeOrders
 from gpucta_kernels.cpu.orders import sort_orders
 from gpucta_kernels.growth.state import Problem
 
@@ -101,7 +101,7 @@ class CartGrower(Grower[CartSettings]):
         return NestedTable(self, growth, self._gain_unit)
 
     def _growth(self, rows: Codes, problem: Problem, threads: int, node: NodeOrders | None = None) -> Growth:
-        node = node or within(self.root, rows, threads)
+        node = node or self.orders_of(rows, threads)
         return Growth(problem, node, self._categories, self._width, self._logs, threads)
 
     def _searched(self, rows: Codes, problem: Problem, node: NodeOrders | None = None) -> Growth:
@@ -113,7 +113,7 @@ class CartGrower(Grower[CartSettings]):
 
     def _imposed(self, rows: Codes, attribute: int, branches: Array) -> Node:
         """Split a node into these two branches, by putting their numbers in the place of the attribute's order."""
-        node, shelves = within(self.root, rows, self.runtime.threads), self._problem.shelves.copy()
+        node, shelves = self.orders_of(rows, self.runtime.threads), self._problem.shelves.copy()
         order, length = sort_orders(np.where(branches < 0, np.nan, branches)[None], np.zeros(len(rows)), 1)
         node.orders[attribute], node.lengths[attribute], shelves[attribute] = order[0], length[0], -1
         everyone = np.ones(len(shelves), np.bool_)

@@ -138,7 +138,7 @@ class ChaidGrower(Grower[ChaidSettings]):
         """A node needs them only to make its own bins."""
         if not self.settings.rebin:
             return None
-        return self.root if len(rows) == len(self.rows) else within(self.root, rows, self.runtime.threads)
+        return self.root if len(rows) == len(self.rows) else self.orders_of(rows, self.runtime.threads)
 
     @cached_property
     def precedence(self) -> Ints:

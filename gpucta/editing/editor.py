@@ -17,13 +17,13 @@ from gpucta.runtime import Runtime
 from gpucta.settings import Label, require
 from gpucta.tree.grower import Candidate
 from gpucta.tree.model import Node, Split, Surrogate, Tree
-from gpucta.tree.reshaping import as_endpoint, branch_count, branches_of, grafted, parents
+from gpucta.tree.reshaping import as_endpoint, branch_at, branch_count, branches_of, grafted, parents
 from gpucta.tree.risk import heaviest
 from gpucta.tree.routing import route
 from gpucta.tree.selection import observations
 from gpucta.tree.settings import MAX_CATEGORIES, MAX_DEPTH, CartSettings, ChaidSettings, TreeSettings
 from gpucta.validation.plan import DEFAULT_FOLDS
-from gpucta_kernels.arrays import Array
+from gpucta_kernels.arrays import Array, Codes
 
 _OTHER_DATA = "Give the data that the model was fitted to, with the same weights, counts and filters."
 
@@ -120,7 +120,8 @@ class Editor:
             raise UserError(f"{useless[0]} does no better at node {node} than following the larger branch.")
         place, spot = self._spot(node)
         chosen = replace(spot.node, surrogates=tuple(offered[j] for j in places), manual=True)
-        self._change(grafted(self.tree, {place: self._replayed(spot._replace(node=chosen))}))
+        rows_before = {at: each.rows for at, each in spots(self.tree, self._sample)}
+        self._change(grafted(self.tree, {place: self._replayed(spot._replace(node=chosen), rows_before)}))
 
     def cross_validate(self, folds: int = DEFAULT_FOLDS) -> Any:
         """Keep what was set by hand, regrow the rest, and cross-validate that. The result becomes the present tree."""
@@ -178,7 +179,7 @@ class Editor:
             children[branch] = replace(children[branch], answer=answer)
         return replace(self.tree, nodes=(node, *children))
 
-    def _replayed(self, spot: Spot) -> Tree:
+    def _replayed(self, spot: Spot, rows_before: dict[int, Codes]) -> Tree:
         """A branch made again with the same splits, after its rows have changed. A split left with one side goes."""
         node, split = spot.node, spot.node.split
         endpoint = replace(self._method.loss.endpoint(spot.rows), manual=node.manual)
@@ -190,10 +191,11 @@ class Editor:
         )
         stump = self._stump(spot._replace(node=endpoint), candidate, node.manual, stand_ins)
         ends = route(stump, self._sample.x.take(spot.rows, axis=1)).nodes
-        below = {
-            place: self._replayed(spot._replace(node=self.tree.nodes[child], rows=spot.rows[ends == place]))
-            for place, child in enumerate(node.children, 1)
-        }
+        below = {}
+        for place, child in enumerate(node.children, 1):
+            lower = spot._replace(node=self.tree.nodes[child], rows=spot.rows[ends == place])
+            unchanged = np.array_equal(lower.rows, rows_before[child])
+            below[place] = branch_at(self.tree, child) if unchanged else self._replayed(lower, rows_before)
         return grafted(stump, below)
 
 

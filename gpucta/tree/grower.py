@@ -27,6 +27,7 @@ from gpucta_kernels.orders import MAX_ROWS
 MethodSettings = TypeVar("MethodSettings", bound=GrowthSettings)
 
 KEEP_ALL = -1e200  # As a price, it prunes nothing.
+_SORTING_COST = 20  # Of a row, beside that of passing over it.
 
 
 class Candidate(Struct, frozen=True):
@@ -86,6 +87,13 @@ class Grower(ABC, Generic[MethodSettings]):
     def root(self) -> NodeOrders:
         orders, lengths = sort_orders(self.sample.x, np.zeros(len(self.rows), np.uint8), self.runtime.threads)
         return NodeOrders(orders, lengths, self.rows)
+
+    def orders_of(self, rows: Codes, threads: int) -> NodeOrders:
+        """New orders for these rows. A few are sorted sooner than they are picked out of the root's."""
+        if len(rows) * _SORTING_COST > len(self.rows):
+            return within(self.root, rows, threads)
+        orders, lengths = sort_orders(self.sample.x.take(rows, axis=1), np.zeros(len(rows), np.uint8), threads)
+        return NodeOrders(orders, lengths, rows.copy())
 
     def precedence_by(self, strengths: Floats, rows: Codes) -> Ints:
         """Each attribute's place when splits tie: the stronger at the root, then fewer values, then the name."""

@@ -55,10 +55,14 @@ def grafted(tree: Tree, branches: Mapping[int, Tree]) -> Tree:
     return _rebuilt(tree, {place: branch.nodes for place, branch in branches.items()})
 
 
-def _rebuilt(tree: Tree, branches: Mapping[int, tuple[Node, ...]]) -> Tree:
+def branch_at(tree: Tree, place: int) -> Tree:
+    return _rebuilt(tree, {}, place)
+
+
+def _rebuilt(tree: Tree, branches: Mapping[int, tuple[Node, ...]], top: int = 0) -> Tree:
     """Lay the nodes out afresh, level by level."""
     nodes = []
-    queue = [(tree.nodes, 0)]
+    queue = [(tree.nodes, top)]
     for source, place in queue:
         if source is tree.nodes and place in branches:
             source, place = (*branches[place],), 0

@@ -113,6 +113,29 @@ def test_chosen_surrogates_move_rows_and_keep_the_splits_below():
     assert editor.tree.nodes[0].surrogates == before.nodes[0].surrogates[:1]
 
 
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_a_deep_branch_is_recounted_where_surrogates_moved_its_rows(missing):
+    sample = random_sample(3, 600, classes=0, missing=missing)
+    editor = editor_for("cart", sample, complexity=0)
+    editor.grow()
+    before = editor.tree
+    editor.use_surrogates(1, [])
+    assert (editor.tree.nodes[1:] == before.nodes[1:]) == (not missing)
+    for place, rows in rows_at(editor.tree, sample).items():
+        assert (editor.tree.nodes[place].n, editor.tree.nodes[place].answer) == pytest.approx(
+            (len(rows), sample.y[rows].mean())
+        )
+
+
+@pytest.mark.parametrize("method", ["cart", "chaid"])
+def test_a_small_node_has_the_candidates_of_a_sample_of_its_rows(method):
+    sample, options = random_sample(4, 2000), {"rebin": True} if method == "chaid" else {}
+    editor, few = editor_for(method, sample, **options), np.flatnonzero(sample.x[0] <= -1.8)
+    editor.split(editor.tree.numbers()[0], "smooth", -1.8, missing=2)
+    root, first = editor.tree.numbers()[:2]
+    assert editor.candidates(first) == editor_for(method, sample.take(few), **options).candidates(root) != []
+
+
 def test_a_removed_branch_stays_closed_until_it_is_named_and_undo_goes_back():
     editor = editor_for("cart", complexity=0)
     editor.grow()
