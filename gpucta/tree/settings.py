@@ -154,4 +154,4 @@ def struct_of(kind: type[AnySettings], **values: Any) -> AnySettings:
 
 def _built_in(value: Any) -> Any:
     """NumPy's scalars, as grid searches give them, are welcome."""
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, range) else repr(value)

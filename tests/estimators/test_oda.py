@@ -33,6 +33,11 @@ def test_only_the_guarded_default_adjusts_p_for_the_attributes_tried():
     assert classic.adjusted_p is None
 
 
+def test_a_direction_may_be_a_range():
+    model = ODAClassifier(direction=range(2, -1, -1)).fit(np.arange(6.0)[:, None], [2, 2, 1, 1, 0, 0])
+    assert model.result_.best.rule.classes == (2, 1, 0)
+
+
 def test_a_tie_rule_may_name_a_class():
     x, y = np.arange(4.0)[:, None], ["a", "b", "a", "b"]
     cuts = [ODAClassifier(primary=("sens", name)).fit(x, y).tree_.nodes[0].split.cuts for name in "ab"]
