@@ -87,26 +87,22 @@ def hundred_workers(on_worker, on_client, rows, columns=1_000_000):
     )
 
 
-def memory(budget=400e6):
+def memory(budget=400e6, rows=20_000, groups=2):
     """The peak is of the whole process, with Python and its libraries."""
-    for rows, groups, weight in ((20_000, 1, ""), (1_000_000, 8, ""), (100_000, 2, "--weight x0")):
-        columns = int(4.05 * budget / 8 / rows)
-        with tempfile.TemporaryDirectory() as folder:
-            write_groups(path := Path(folder, "table.parquet"), rows, columns, groups)
-            options = f"--class y --memory {budget / 1e6:g}MB --iterations 128 --threads 1 {weight}".split()
-            peak = peak_bytes("screen", str(path), "--quiet", "--out", str(Path(folder, "out.csv")), *options)
-            sizes = f"{path.stat().st_size / 1e6:,.0f} MB on disk, a peak of {peak / 1e6:,.0f} MB"
-        verdict = "met" if peak <= budget else "MISSED"
-        print(f"| {rows:,} × {columns:,}{', weighted' * bool(weight)} | {sizes} | {budget / 1e6:g} MB {verdict} |")
-
-
-def write_groups(path, rows, columns, groups):
-    rng, writer = np.random.default_rng(0), None
-    for _ in range(groups):
-        table = as_arrow(1 + rng.random((columns, rows // groups)).T, rng.integers(0, 2, rows // groups))
-        writer = writer or ParquetWriter(path, table.schema, use_dictionary=False, compression="none")
-        writer.write_table(table)
-    writer.close()
+    rng, writer, columns = np.random.default_rng(0), None, int(4.05 * budget / 8 / rows)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.parquet")
+        for _ in range(groups):
+            table = as_arrow(rng.random((columns, rows // groups)).T, rng.integers(0, 2, rows // groups))
+            writer = writer or ParquetWriter(path, table.schema, use_dictionary=False, compression="none")
+            writer.write_table(table)
+        writer.close()
+        options = f"--class y --memory {budget / 1e6:g}MB --iterations 128 --threads 1 --quiet".split()
+        peak = peak_bytes("screen", str(path), "--out", str(Path(folder, "out.csv")), *options)
+        sizes = f"{path.stat().st_size / 1e6:,.0f} MB on disk | a peak of {peak / 1e6:,.0f} MB"
+    print(
+        f"| Parquet, {rows:,} × {columns:,} | {sizes} | {budget / 1e6:g} MB {'met' if peak <= budget else 'MISSED'} |"
+    )
 
 
 def peak_bytes(*arguments):

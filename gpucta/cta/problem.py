@@ -35,10 +35,7 @@ def check_cta(sample: Sample, settings: Settings) -> None:
         raise UserError("There are no attributes.", "Name at least one.")
     if len(sample) > MAX_ROWS:
         raise UserError(f"A tree takes at most {MAX_ROWS:,} rows, not {len(sample):,}.", "Use a sample of them.")
-    if sample.weights is not None and sample.weights.max() / WEIGHT_RATIO_LIMIT > sample.weights.min():
-        raise UserError(
-            f"The largest weight is over {WEIGHT_RATIO_LIMIT:g} times the smallest.", "Exclude or trim the extremes."
-        )
+    check_weights(sample)
     if settings.direction is not None and (len(settings.direction) != 2 or set(settings.direction) != set(classes)):
         raise UserError(f"DIRECTION must list both classes of {name}.", f"They are {classes[0]} and {classes[1]}.")
     _check_nodes(sample, settings)
@@ -48,6 +45,13 @@ def check_cta(sample: Sample, settings: Settings) -> None:
             f"ENUMERATE on {len(sample):,} rows and {len(sample.attributes):,} attributes is past the limit of work: "
             f"rows × attributes³ (attributes² with ROOT) may be at most {ENUMERATION_LIMIT:g}.",
             "Screen the attributes first, use ENUMERATE ROOT, or grow the tree without enumeration.",
+        )
+
+
+def check_weights(sample: Sample) -> None:
+    if sample.weights is not None and sample.weights.max() / WEIGHT_RATIO_LIMIT > sample.weights.min():
+        raise UserError(
+            f"The largest weight is over {WEIGHT_RATIO_LIMIT:g} times the smallest.", "Exclude or trim the extremes."
         )
 
 

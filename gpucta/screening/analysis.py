@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from gpucta.cta.problem import check_weights
 from gpucta.data.dataset import Dataset
 from gpucta.data.parquet_table import is_parquet, open_parquet
 from gpucta.data.reading import read_dataset
@@ -85,6 +86,7 @@ def screen_table(table: Table, settings: ScreenSettings, runtime: Runtime, memor
 
 def _check(table: Table) -> None:
     check_oda(table.head, Settings())
+    check_weights(table.head)
     if not table.columns:
         raise UserError("There are no attributes.", "Name at least one.")
     if len(table.head) > MAX_ROWS:

@@ -80,7 +80,7 @@ class Screener:
         for weights_move in (True,) if sample.weights is None else (True, False):
             pack = pack_of(sample.y, len(sample.classes), sample.weights, weights_move)
             permutations = Permutations(pack, attributes, np.uint64(self.settings.seed))
-            curves = curves_for(permutations, self._tester_for(problem), self.runtime)
+            curves = curves_for(permutations, self.settings.iterations, self._tester_for(problem), self.runtime)
             reaches.append(reach(permutations, curves, self.settings.iterations, self.runtime))
         return reaches
 

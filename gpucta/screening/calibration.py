@@ -19,15 +19,14 @@ from gpucta_kernels.cpu.trials import fingerprints
 from gpucta_kernels.joint.decks import Attributes, Pack
 from gpucta_kernels.two_class.trials import THRESHOLD
 
-PILOT_DRAWS = 4096
-_PILOT = range(1 << 30, (1 << 30) + PILOT_DRAWS)  # Past any permutation that is counted.
+_PILOT_START = 1 << 30  # Past any permutation that is counted.
+_FEWEST_PILOT_DRAWS, _MOST_PILOT_DRAWS = 256, 4096
 _PILOT_ATTRIBUTES = 128  # At a time.
-_TOP, _SHOULDER = slice(PILOT_DRAWS // 20), slice(PILOT_DRAWS // 20, PILOT_DRAWS * 3 // 10)
 _KNOT_SPREADS = 1.6  # The last knot then has a p near 1e-9.
 _LEAST_RISE = 1e-3
 
 
-def curves_for(permutations: Permutations, tester: Tester, runtime: Runtime) -> Floats:
+def curves_for(permutations: Permutations, iterations: int, tester: Tester, runtime: Runtime) -> Floats:
     """From exact p where there is one, and else from a pilot run of other permutations."""
     pack, (orders, lengths, categorical) = permutations.pack, permutations.attributes
     exact = ~categorical & (pack.classes == 2 and not pack.weighted)
@@ -36,7 +35,8 @@ def curves_for(permutations: Permutations, tester: Tester, runtime: Runtime) -> 
         chosen = slice(None) if exact.all() else exact
         curves[exact] = _exact_curves(orders[chosen], lengths[chosen], pack.ones / len(pack.moving), tester)
     if len(others := np.flatnonzero(~exact)):
-        curves[others] = _sampled_curves(permutations, others, runtime)
+        draws = min(max(iterations // 2, _FEWEST_PILOT_DRAWS), _MOST_PILOT_DRAWS)
+        curves[others] = _sampled_curves(permutations, others, range(_PILOT_START, _PILOT_START + draws), runtime)
     return curves
 
 
@@ -57,7 +57,7 @@ def _exact_curves(orders: Words, lengths: Ints, share: float, tester: Tester) ->
     return np.column_stack([step, np.zeros(len(step)), slopes])[which]
 
 
-def _sampled_curves(permutations: Permutations, chosen: Ints, runtime: Runtime) -> Floats:
+def _sampled_curves(permutations: Permutations, chosen: Ints, draws: range, runtime: Runtime) -> Floats:
     pack, (orders, lengths, categorical) = permutations.pack, permutations.attributes
     which = np.arange(len(chosen))
     if _rows_are_alike(pack):
@@ -68,7 +68,7 @@ def _sampled_curves(permutations: Permutations, chosen: Ints, runtime: Runtime) 
         attributes: Attributes = orders[some], lengths[some], categorical[some]
         if _rows_are_alike(pack):  # Rows in their plain order give the same pattern of ties the same curve.
             attributes[0][:] = attributes[0] & 1 | np.arange(orders.shape[1], dtype=np.uint32) << 2
-        pilot = Permutations(pack, attributes, permutations.key).each(_PILOT, lambda found, _: found, runtime)
+        pilot = Permutations(pack, attributes, permutations.key).each(draws, lambda found, _: found, runtime)
         curves += map(_line, np.sort(np.concatenate([found for _, found in pilot], axis=1)))
     return np.array(curves)[which]
 
@@ -86,11 +86,11 @@ def _distinct_patterns(orders: Words, lengths: Ints, kinds: Array) -> tuple[Ints
 
 def _line(ascending: Array) -> Floats:
     """A straight curve through the mean of the top twentieth of a pilot, and of the quarter below that."""
-    values = ascending[::-1][: _SHOULDER.stop]
-    deviates = _pilot_deviates()[PILOT_DRAWS - 1 - np.searchsorted(ascending, values)]
-    (high, top), (low, shoulder) = (
-        (values[part].mean(dtype=float), deviates[part].mean()) for part in (_TOP, _SHOULDER)
-    )
+    draws = len(ascending)
+    values = ascending[::-1][: draws * 3 // 10]
+    deviates = _pilot_deviates(draws)[draws - 1 - np.searchsorted(ascending, values)]
+    parts = slice(draws // 20), slice(draws // 20, None)
+    (high, top), (low, shoulder) = ((values[part].mean(dtype=float), deviates[part].mean()) for part in parts)
     slope = (top - shoulder) / (high - low) if values[0] > values[-1] else max(top, _LEAST_RISE) / (high or 1.0)
     curve = np.empty(CURVE_FIELDS)
     curve[STEP], curve[START], curve[SLOPES:] = 0.0, top - slope * high, slope
@@ -98,8 +98,8 @@ def _line(ascending: Array) -> Floats:
 
 
 @cache
-def _pilot_deviates() -> Floats:
-    return _deviates(np.arange(1, PILOT_DRAWS + 1) / PILOT_DRAWS)
+def _pilot_deviates(draws: int) -> Floats:
+    return _deviates(np.arange(1, draws + 1) / draws)
 
 
 def _deviates(p: Floats) -> Floats:

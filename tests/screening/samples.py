@@ -4,6 +4,7 @@ from importlib import import_module
 from itertools import combinations_with_replacement, pairwise, permutations
 
 import numpy as np
+from scipy.stats import rankdata
 
 from gpucta_kernels.cpu import joint_decks
 from gpucta_kernels.cpu.orders import sort_orders
@@ -66,6 +67,34 @@ def plain_statistic(values, cards, classes, categorical):
             for each in edges
         )
     return max(best - 1, 0) / np.sqrt((1 / np.maximum(sizes, 1)).sum())
+
+
+def plain_min_p(table, classes, draws):
+    """Westfall and Young's step-down on each attribute's own p, with NumPy's permutations. The first is the sample."""
+    labels = np.random.default_rng(0).permuted(np.tile(table["y"], (draws + 1, 1)), axis=1)
+    labels[0] = table["y"]
+    columns = [values for name, values in table.items() if name not in ("y", "w")]
+    p = np.array([rankdata(-_best_sums(values, labels, classes).round(9), "max") for values in columns])
+    order, adjusted = np.argsort(p[:, 0]), np.empty(len(p))
+    least = np.minimum.accumulate(p[order[::-1]])[::-1]
+    adjusted[order] = np.maximum.accumulate((least <= p[order, :1]).mean(axis=1))
+    return adjusted
+
+
+def _best_sums(values, labels, classes):
+    """Of the sensitivities, under each row of labels."""
+    levels = np.unique(values[values == values])
+    counts = np.array([(labels == label) * 1.0 @ (values[:, None] == levels) for label in range(classes)])
+    shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
+    if values.dtype.kind == "U":
+        return shares.max(axis=0).sum(axis=1)
+    below, best = np.pad(shares.cumsum(axis=2), [(0, 0), (0, 0), (1, 0)]), 0
+    for order in permutations(range(classes)):
+        sums = below[order[0]]
+        for label in order[1:]:
+            sums = np.maximum.accumulate(sums - below[label], axis=1) + below[label]
+        best = np.maximum(best, sums[:, -1])
+    return best
 
 
 def on_both_devices(size, classes, weighted, weights_move=True):

@@ -13,7 +13,7 @@ from gpucta.runtime import Runtime
 from gpucta.screening import budget, draws
 from gpucta.settings import MonteCarlo, Settings
 from gpucta_kernels.joint.decks import pack_of
-from tests.screening.samples import dealt, mixed_table
+from tests.screening.samples import dealt, mixed_table, plain_min_p
 
 KINDS = [(2, None), (2, "w"), (3, None)]
 
@@ -72,6 +72,14 @@ def test_without_ties_it_is_the_textbook_step_down_on_ess():
     found = gpucta.screen(x, y, iterations=500, seed=9)
     expected = np.maximum((np.maximum.accumulate(hits) + 1) / 501, found["p"][order])
     np.testing.assert_array_equal(found["p_maxt"][order], expected)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_with_ties_gaps_and_categories_it_is_near_a_plain_step_down_on_p(classes):
+    table = mixed_table(12, 80, 15, classes, signal=0.9)
+    found, expected = screened(table, iterations=20_000)["p_maxt"], plain_min_p(table, classes, 20_000)
+    assert ((expected > 0.005) & (expected < 0.5)).sum() >= 2
+    assert (found + 0.01) / (expected + 0.01) == pytest.approx(1, abs=0.4)
 
 
 @pytest.mark.parametrize(("classes", "weight"), KINDS)
@@ -187,6 +195,7 @@ def test_the_guard_of_an_estimator_counts_those_dropped():
         ({"memory": "1kB"}, "Allow at least"),
         ({"cluster": 4}, "not a cluster"),
         ({"include": "y=1"}, "at least two classes"),
+        ({"weight": 1e3 ** np.arange(20)}, "largest weight"),
         ({"attributes": []}, "no attributes"),
     ],
 )

@@ -94,7 +94,7 @@ def test_a_table_four_times_the_budget_stays_within_it(monkeypatch):
         pa.table({"y": np.arange(5000) % 2} | {f"x{j}": rng.random(5000) for j in range(640)}), "wide.parquet"
     )
     assert Path("wide.parquet").stat().st_size > 4 * allowed
-    gpucta.screen("table.parquet", "y", iterations=64)  # Imports and compiles.
+    gpucta.screen("wide.parquet", "y", attributes=["x0", "x1"], iterations=64)  # Imports and compiles.
     usual, pool = pa.default_memory_pool(), pa.proxy_memory_pool(pa.default_memory_pool())
     pa.set_memory_pool(pool)
     tracemalloc.start()
