@@ -21,6 +21,7 @@ from gpucta.tree.reshaping import keeping
 from gpucta.tree.routing import route
 from gpucta.tree.selection import select
 from gpucta.tree.settings import CartSettings, ChaidSettings, revised
+from gpucta_kernels.cpu.cost_complexity import split_prices
 from tests.grown import ONE_THREAD, in_words, random_sample, samples
 
 SMALL = {"min_split": 4, "min_leaf": 1, "prune": "none"}
@@ -76,6 +77,17 @@ def test_cross_validation_is_refitting_without_each_fold(sample, method):
     deviations = weights * (losses - np.average(losses, axis=1, weights=weights)[:, None])
     assert [step.cv_risk for step in steps] == pytest.approx(losses @ weights / root)
     assert [step.cv_error for step in steps] == pytest.approx(np.linalg.norm(deviations, axis=1) / root, abs=1e-7)
+
+
+def test_rparts_shortcut_keeps_a_split_that_ties_with_its_parent():
+    """A chain of splits that save 2, 8 and 8. The first pays only together with both others."""
+    parents, risks = np.array([-1, 0, 0, 2, 2, 4, 4]), np.array([47.0, 1, 44, 2, 34, 20, 6])
+    assert split_prices(parents, risks, np.zeros(7, bool), exact=False)[0] == 6
+
+
+def test_held_out_mistakes_cost_what_training_ones_do():
+    root = analyse_cart(random_sample(0, 100), CartSettings(costs=((0, 1, 2),)), ONE_THREAD).sequence.steps[0]
+    assert root.cv_risk == pytest.approx(1)
 
 
 def test_the_rules_choose_the_smallest_tree_that_qualifies():

@@ -17,7 +17,7 @@ def summarise_rows(target: Target, rows: Codes, counts: Ints, weights: Floats) -
 def split_prices(parents: Ints, risks: Floats, fixed: Flags, exact: bool) -> Floats:
     """The price of an endpoint at which each split stops paying: weakest-link pruning in one pass up and one down.
 
-    A split must pay together with the splits below it that are dearer than itself, since they fall when it
+    A split must pay together with the splits below it that are no cheaper than itself, since they fall when it
     does. So from the endpoints up, each absorbs them, dearest first, and the rest wait in a heap. Unless
     `exact`, the rest are forgotten, which can price a split too low. The parent of a `fixed` split must be fixed.
     """
@@ -32,7 +32,7 @@ def _price(parents: Ints, risks: Floats, fixed: Flags, exact: bool, saved: Float
     for node in range(len(risks) - 1, -1, -1):
         if added[node] > 0:
             heap = heaps[node]
-            while heap >= 0 and saved[heap] / added[heap] > saved[node] / added[node]:
+            while heap >= 0 and saved[heap] / added[heap] >= saved[node] / added[node]:
                 saved[node] += saved[heap]
                 added[node] += added[heap]
                 heap = _melded(links[0, heap], links[1, heap], prices, links)
