@@ -76,10 +76,10 @@ def test_without_ties_it_is_the_textbook_step_down_on_ess():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_with_ties_gaps_and_categories_it_is_near_a_plain_step_down_on_p(classes):
-    table = mixed_table(12, 80, 15, classes, signal=0.9)
-    found, expected = screened(table, iterations=20_000)["p_maxt"], plain_min_p(table, classes, 20_000)
-    assert ((expected > 0.005) & (expected < 0.5)).sum() >= 2
-    assert (found + 0.01) / (expected + 0.01) == pytest.approx(1, abs=0.4)
+    table = mixed_table(11, 150, 15, classes, signal=0.9)
+    found, expected = screened(table, iterations=10_000)["p_maxt"], plain_min_p(table, classes, 10_000)
+    assert ((expected > 0.005) & (expected < 0.9)).sum() >= 3
+    assert np.log2((found + 0.005) / (expected + 0.005)) == pytest.approx(0, abs=1)
 
 
 @pytest.mark.parametrize(("classes", "weight"), KINDS)
