@@ -66,7 +66,7 @@ def noise(tables=200):
     show("they beat chance, cross-validated", f"{excluding[2] / found:.1%}")
 
 
-def level(tests=2000, shuffles=19):
+def level(tests=5000, shuffles=19):
     """With 19 shuffles, p is .05 when the table beats them all, so the level can be met exactly."""
     rejected = sum(
         _rejects(noise_table(seed), ValidationPlan(permutations=shuffles, seed=seed)) for seed in range(tests)

@@ -32,11 +32,14 @@ _FEW_ROWS = 10  # A sensitivity from fewer predictions deserves a warning.
 def validation_blocks(validation: Validation | None, tree: Tree) -> list[Block]:
     if validation is None:
         return []
-    blocks: list[Block] = [Heading("Validation"), *[_overview(validation, tree)] * (len(tree.nodes) > 1)]
+    blocks: list[Block] = [Heading("Validation")]
+    if len(tree.nodes) > 1 or validation.holdouts:
+        blocks.append(_overview(validation, tree))
     if validation.cross_validation is not None:
         blocks += _cross_blocks(validation.cross_validation, tree)
     for holdout in validation.holdouts:
-        blocks += [Heading(f"Hold-out: {holdout.name}", 3), *_outcome_blocks(holdout, tree)]
+        if details := _outcome_blocks(holdout, tree):
+            blocks += [Heading(f"Hold-out: {holdout.name}", 3), *details]
     if validation.split_halves:
         blocks += [Heading("Split halves", 3), _halves_table(validation.split_halves, tree)]
     if validation.permutation_test is not None:
@@ -253,6 +256,8 @@ def _halves_table(halves: Sequence[Half], tree: Tree) -> Table:
         ]
         for number, half in enumerate(halves, 1)
     ]
+    shown = [place for place in range(len(header)) if any(row[place] != "-" for row in rows)]
+    header, *rows = ([row[place] for place in shown] for row in (header, *rows))
     return Table(header, rows, "The whole procedure was run on each half, and its tree tested on the other.", 2)
 
 

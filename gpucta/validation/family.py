@@ -13,7 +13,7 @@ from gpucta.data.sample import Sample
 from gpucta.errors import UserError
 from gpucta.oda.performance import Performance, distance
 from gpucta.runtime import Advance, Runtime
-from gpucta.settings import Settings
+from gpucta.settings import Settings, require
 from gpucta.validation.refitting import silenced
 
 POLICIES = ("report", "stable", 0.05)  # Values of Settings.loo. With "report", LOO is ignored in choosing splits.
@@ -94,6 +94,7 @@ def descendant_families(
     sample: Sample, settings: Settings, runtime: Runtime, policies: Sequence[Any] = POLICIES
 ) -> Families:
     """Each family starts from `settings.min_denom`."""
+    require(len(policies) > 0, "Give at least one leave-one-out policy.")
     started = time.perf_counter()
     distinct = dict.fromkeys("report" if policy == "off" else policy for policy in policies)
     families = tuple(_families(sample, [replace(settings, loo=policy) for policy in distinct], runtime))

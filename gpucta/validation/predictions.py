@@ -29,7 +29,8 @@ class Predictions(NamedTuple):
 
     def counted(self, classic: bool) -> "Predictions":
         """The classic method leaves a row that stops unclassified."""
-        return Predictions(*(column[~self.stopped] for column in self)) if classic else self
+        kept = ~self.stopped
+        return Predictions(self.rows[kept], self.answers[kept], self.stopped[kept]) if classic else self
 
     def outcome(self, sample: Sample, classic: bool) -> Outcome:
         made, stopped = len(self.rows), int(self.stopped.sum())
