@@ -36,11 +36,11 @@ def balance_blocks(balance: Balance) -> list[Block]:
         *_strata_blocks(balance, groups),
         *map(Paragraph, _weight_notes(balance)),
         Heading("Covariates"),
-        *_covariate_blocks(balance, groups),
         Plot(
             partial(_draw, balance),
             f"Standardised differences. Between the dashed lines they are within {BALANCED_WITHIN:g}.",
         ),
+        *_covariate_blocks(balance, groups),
     ]
 
 
