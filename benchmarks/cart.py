@@ -41,7 +41,7 @@ def ours(x: np.ndarray, y: np.ndarray, classes: int, settings: CartSettings) -> 
         sample = sample_from_arrays(x, y, target_kind="class" if classes else "number")
         analyse_cart(sample, settings, Runtime("cpu", threads=1))
 
-    return cpu_seconds(fit, repeats=10 if len(y) < 10_000 else 1, warm=len(y) < 10_000)
+    return cpu_seconds(fit, repeats=30 if len(y) < 10_000 else 1, warm=len(y) < 10_000)
 
 
 def rpart(x: np.ndarray, y: np.ndarray, classes: int, settings: CartSettings) -> float:
@@ -66,7 +66,7 @@ def scikit_learn(x: np.ndarray, y: np.ndarray, classes: int, settings: CartSetti
         max_depth=settings.max_depth,
         min_impurity_decrease=settings.complexity * impurity,
     )
-    return cpu_seconds(lambda: tree.fit(x, y), repeats=10 if len(y) < 10_000 else 1, warm=False)
+    return cpu_seconds(lambda: tree.fit(x, y), repeats=30 if len(y) < 10_000 else 1, warm=False)
 
 
 def jobs(rows: int) -> Iterator[tuple[str, Job]]:
