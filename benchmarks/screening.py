@@ -69,21 +69,21 @@ def workers(rows=2000, columns=8000):
         for count in (1, 2):
             with local_cluster(count) as cluster, Client(cluster) as client:
                 gpucta.screen(path, "y", iterations=64, cluster=client, device="cpu")
-                start = time.process_time()
+                start = time.thread_time()
                 seconds[count] = wall_seconds(lambda: gpucta.screen(path, "y", cluster=client, device="cpu"), 2, False)
-                serial = (time.process_time() - start) / 2
+                serial = (time.thread_time() - start) / 2
     show_ratio(f"Two workers, {rows:,} × {columns:,}", "one worker", seconds[1], seconds[2], 1.7)
     hundred_workers(seconds[1] / columns, serial / columns, rows)
 
 
 def hundred_workers(on_worker, on_client, rows, columns=1_000_000):
-    """Each cost is in seconds for a column. The client's, which here includes the scheduler's, is not shared out."""
+    """Each cost is in seconds for a column. The client's is not shared out."""
     one, hundred = columns * (on_worker + on_client), columns * (on_worker / 100 + on_client)
     print(
         f"\nA MODEL, not a measurement: a block of 1,000 columns of {rows:,} rows costs a worker "
         f"{1000 * on_worker:.2f} s and the client {1000 * on_client:.3f} s. So {columns:,} columns would take one "
-        f"worker {one:,.0f} s, and 100 workers {hundred:,.0f} s ({one / hundred:.0f}×), if storage and the network "
-        "keep up.\n"
+        f"worker {one:,.0f} s, and 100 workers {hundred:,.0f} s ({one / hundred:.0f}×), if storage, the network "
+        "and the scheduler keep up.\n"
     )
 
 

@@ -9,7 +9,7 @@ from gpucta_kernels.cpu.registers import registers
 from gpucta_kernels.joint.decks import Pack, drawn_class, shuffle_in
 from gpucta_kernels.orders import row_of
 from gpucta_kernels.prefetching import AHEAD, prefetch
-from gpucta_kernels.streams import State, seeded
+from gpucta_kernels.streams import State, below, seeded
 
 LANES = _LINE_BYTES = 64
 # Where the last part of the lanes' scratch begins, and where it ends.
@@ -44,7 +44,7 @@ def _keep(streams: Words, lane: Word, state: State) -> None:
 
 @kernel
 def deal(moving: Array, staying: Array, ones: int, key: Word, first: int, deck: Array) -> None:
-    rows, streams = len(deck), registers(_STREAMS, uint32)
+    rows, streams, picks = len(deck), registers(_STREAMS, uint32), registers(LANES, uint32)
     for lane in range(LANES):
         _keep(streams, lane, seeded(key, first + lane))
         streams[_ONES_LEFT + lane] = ones
@@ -56,7 +56,12 @@ def deal(moving: Array, staying: Array, ones: int, key: Word, first: int, deck: 
                 streams[_ONES_LEFT + lane], deck[row, lane] = ones_left, label
         else:
             for lane in range(LANES):
-                _keep(streams, lane, shuffle_in(_stream(streams, lane), moving[row], deck, row, lane))
+                state, picks[lane] = below(_stream(streams, lane), row + 1)
+                _keep(streams, lane, state)
+            for lane in range(LANES):
+                prefetch(deck, picks[lane] * LANES + lane)
+            for lane in range(LANES):
+                shuffle_in(moving[row], deck, row, picks[lane], lane)
     for row in range(rows):
         stays = staying[row]
         for lane in range(LANES):

@@ -15,7 +15,7 @@ from gpucta_kernels.joint import several
 from gpucta_kernels.joint.decks import CLASS_BITS, CLASS_MASK, Attributes, Pack, drawn_class, shuffle_in
 from gpucta_kernels.joint.two_class import added, at_cut, counted, standardised
 from gpucta_kernels.orders import is_fresh, row_of
-from gpucta_kernels.streams import seeded
+from gpucta_kernels.streams import below, seeded
 
 # Steps in one launch: a fraction of a second, for Ctrl-C and for the watchdog of a card that drives a screen.
 _STEPS = 1e11
@@ -50,7 +50,8 @@ def deal(moving: Array, staying: Array, ones: int, key: Word, first: int, deck: 
     for lane in range(cuda.grid(1), deck.shape[1], cuda.gridsize(1)):
         state, ones_left, sums = seeded(key, first + lane), uint32(ones), (whole(0), whole(0), whole(0))
         for row in range(0 if ones else rows):
-            state = shuffle_in(state, moving[row], deck, row, lane)
+            state, pick = below(state, row + 1)
+            shuffle_in(moving[row], deck, row, pick, lane)
         for row in range(rows):
             if ones:
                 state, ones_left, deck[row, lane] = drawn_class(state, ones_left, rows - row)

@@ -13,7 +13,7 @@ from numpy import uint64
 
 from gpucta_kernels.arrays import Array, Flags, Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined
-from gpucta_kernels.streams import State, below
+from gpucta_kernels.streams import State
 from gpucta_kernels.two_class.walks import step
 
 CLASS_BITS = 4
@@ -79,9 +79,7 @@ def drawn_class(state: State, ones_left: Word, rows_left: Word) -> tuple[State, 
 
 
 @inlined
-def shuffle_in(state: State, card: Word, deck: Array, row: int, lane: Word) -> State:
-    """One step of a Fisher–Yates shuffle that fills its lane as it goes."""
-    state, pick = below(state, row + 1)
+def shuffle_in(card: Word, deck: Array, row: int, pick: Word, lane: Word) -> None:
+    """One step of a Fisher–Yates shuffle that fills its lane as it goes. `pick` is drawn from 0 to `row`."""
     deck[uint64(row), lane] = deck[pick, lane]
     deck[pick, lane] = card
-    return state
