@@ -93,7 +93,7 @@ def _transpose(dataset: Dataset, places: dict[int, int], rows: Ints | None, x: F
             if rows is None:
                 x[into, piece] = matrix[piece, taken].T
             else:
-                x[into, piece] = matrix[np.ix_(rows[piece], columns[first : first + _TILE_COLUMNS])].T
+                x[into, piece] = matrix[rows[piece, None], columns[first : first + _TILE_COLUMNS]].T
 
 
 def _index(places: list[int]) -> slice | Ints:

@@ -31,7 +31,7 @@ def observed_scores(statistics: Array, curves: Floats) -> Array:
 def reached_spans(statistics: Array, curves: Floats, observed: Array, first: int) -> Ints:
     """(2, spans): the first and last place of each span from an observed score up to its attribute's permuted one."""
     _score(statistics, curves.astype(float32), scores := np.empty(statistics.shape, int32))
-    spans, latest = np.empty((scores.size, 2), int64), np.full((2, scores.shape[1]), -1, int64)
+    spans, latest = np.empty((scores.size, 2), int64), np.full((2, statistics.shape[1]), -1, int64)
     return spans[: _reach(scores, observed, np.argsort(observed), first, latest, spans)].T.copy()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 
-from gpucta_kernels.arrays import Array, Flags, Ints, Word, Words
+from gpucta_kernels.arrays import Array, Word, Words
 from gpucta_kernels.compiling import inlined
 from gpucta_kernels.cuda.device import cuda, cuda_kernel, free_bytes, launch, threads_within, to_device, to_host, zeros
 from gpucta_kernels.joint import several
@@ -30,7 +30,8 @@ def statistics(pack: Pack, attributes: Attributes, key: Word, first: int, stop: 
     lanes, found = 1 << shift, np.empty((count, stop - first), float32)
     deck, totals = zeros((rows, lanes), pack.moving.dtype), zeros((3, lanes), pack.whole)
     cards, batch = (to_device(pack.moving), to_device(pack.staying)), zeros((count, lanes), float32)
-    common = *map(to_device, [*attributes]), deck, shift, batch
+    orders, lengths, categorical = attributes
+    common = (to_device(orders), to_device(lengths), to_device(categorical)), deck, shift, batch
     if pack.classes > 2:
         threads = threads_within(count * lanes, sum(part.nbytes for part in several.sweep_for(pack.classes, 1)))
         scratch = to_device(several.steps_for(pack.classes)), several.sweep_for(pack.classes, threads, zeros)
@@ -54,28 +55,32 @@ def deal(moving: Array, staying: Array, ones: int, key: Word, first: int, deck: 
             shuffle_in(moving[row], deck, row, pick, lane)
         for row in range(rows):
             if ones:
-                state, ones_left, deck[row, lane] = drawn_class(state, ones_left, rows - row)
-            deck[row, lane] |= staying[row]
-            sums = counted(sums, deck[row, lane], 1, whole)
+                state, ones_left, label = drawn_class(state, ones_left, rows - row)
+                card = int32(label) | staying[row]
+            else:
+                card = int32(deck[row, lane]) | staying[row]
+            deck[row, lane], sums = card, counted(sums, card, 1, whole)
         totals[0, lane], totals[1, lane], totals[2, lane] = sums
 
 
 @cuda_kernel
-def sweep_unweighted(
-    orders: Words, lengths: Ints, categorical: Flags, deck: Array, shift: int, found: Array, totals: Array
-) -> None:
-    for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
-        j, lane = task >> shift, task & ((1 << shift) - 1)
-        found[j, lane] = _two_classes(orders[j], lengths[j], categorical[j], deck, uint64(lane), totals, False)
+def sweep_unweighted(attributes: Attributes, deck: Array, shift: int, found: Array, totals: Array) -> None:
+    _sweep(cuda.grid(1), cuda.gridsize(1), attributes, deck, shift, found, totals, False)
 
 
 @cuda_kernel
-def sweep_weighted(
-    orders: Words, lengths: Ints, categorical: Flags, deck: Array, shift: int, found: Array, totals: Array
+def sweep_weighted(attributes: Attributes, deck: Array, shift: int, found: Array, totals: Array) -> None:
+    _sweep(cuda.grid(1), cuda.gridsize(1), attributes, deck, shift, found, totals, True)
+
+
+@inlined
+def _sweep(
+    own: int, threads: int, attributes: Attributes, deck: Array, shift: int, found: Array, totals: Array, weighted: bool
 ) -> None:
-    for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
+    orders, lengths, categorical = attributes
+    for task in range(own, len(orders) << shift, threads):
         j, lane = task >> shift, task & ((1 << shift) - 1)
-        found[j, lane] = _two_classes(orders[j], lengths[j], categorical[j], deck, uint64(lane), totals, True)
+        found[j, lane] = _two_classes(orders[j], lengths[j], categorical[j], deck, uint64(lane), totals, weighted)
 
 
 @inlined
@@ -106,16 +111,9 @@ def _step(sums: Any, entry: Word, cards: Array, scales: Any, categorical: bool, 
 
 @cuda_kernel
 def sweep_several(
-    orders: Words,
-    lengths: Ints,
-    categorical: Flags,
-    deck: Array,
-    shift: int,
-    found: Array,
-    steps: Words,
-    sweep: several.Sweep,
+    attributes: Attributes, deck: Array, shift: int, found: Array, steps: Words, sweep: several.Sweep
 ) -> None:
-    own = uint64(cuda.grid(1))
+    (orders, lengths, categorical), own = attributes, uint64(cuda.grid(1))
     for task in range(cuda.grid(1), len(orders) << shift, cuda.gridsize(1)):
         j, lane = task >> shift, task & ((1 << shift) - 1)
         order, cards = orders[j, : lengths[j]], deck[:, lane]
