@@ -285,11 +285,11 @@ def _digits(tree: Tree) -> int:
 
 def _within(outcome: Outcome) -> str:
     bootstrap = outcome.bootstrap
-    return (
-        f" ({bootstrap.confidence:g}% interval {_range(bootstrap.main.ess)})"
-        if bootstrap and bootstrap.main.ess
-        else ""
-    )
+    if not (bootstrap and bootstrap.main.ess):
+        return ""
+    # A cross-validated interval falls short of its stated confidence.
+    kind = f"{bootstrap.confidence:g}% interval" if isinstance(outcome, HoldOut) else "roughly"
+    return f" ({kind} {_range(bootstrap.main.ess)})"
 
 
 def _range(interval: Interval | None) -> str:
