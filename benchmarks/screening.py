@@ -27,11 +27,12 @@ def as_arrow(x, y):
 
 
 def exact():
+    """Both start from the same array. Ours also finds each rule and leaves one out."""
     from scipy.stats import ks_2samp
 
     x, y = noise(1000, 20_000)
-    zeros, ones = (np.ascontiguousarray(x[y == label].T) for label in (0, 1))
     start = time.process_time()
+    zeros, ones = (np.ascontiguousarray(x[y == label].T) for label in (0, 1))
     theirs = [ks_2samp(a, b).pvalue for a, b in zip(zeros, ones, strict=True)]
     peer = time.process_time() - start
 
@@ -39,7 +40,7 @@ def exact():
         return gpucta.screen(x, y, iterations=0, threads=1, device="cpu")
 
     np.testing.assert_allclose(ours()["p"], theirs, rtol=1e-8)
-    show_ratio("Rules, LOO and exact p, 1,000 × 20,000", "a loop over ks_2samp", peer, cpu_seconds(ours), 20)
+    show_ratio("Rules, LOO and exact p, 1,000 × 20,000", "a loop over ks_2samp", peer, cpu_seconds(ours, repeats=5), 20)
 
 
 def joint(iterations=20_000, batch=64):

@@ -11,7 +11,7 @@ from gpucta.settings import Label
 from gpucta_kernels.arrays import Array, Codes, Floats, Ints
 
 
-class Variable(Struct, frozen=True):
+class Variable(Struct, frozen=True, gc=False):
     """How a column is coded.
 
     With `levels`, the value i stands for `levels[i]`: they are the categories, or the steps of an

@@ -10,7 +10,7 @@ from gpucta.oda.significance import PValue
 from gpucta.settings import Settings
 
 
-class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Rule(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
     """The class that each branch predicts, as an index into the target's levels.
 
     An ordered attribute has ascending `cuts`, and a value equal to a cut takes the lower branch.

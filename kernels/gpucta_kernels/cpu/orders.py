@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import uint32, uint64
 
-from gpucta_kernels.arrays import Array, Floats, Ints, Keys, Words
-from gpucta_kernels.compiling import kernel
+from gpucta_kernels.arrays import Array, Floats, Ints, Keys, Word, Words
+from gpucta_kernels.compiling import inlined, kernel
 from gpucta_kernels.cpu.threads import pieces, spread
 from gpucta_kernels.orders import row_of
 from gpucta_kernels.prefetching import AHEAD, prefetch
@@ -15,6 +15,7 @@ _BLOCK_CELLS = 1 << 16
 _MOVES_PER_ROW = 8
 _DIGITS, _DIGIT_BITS = 4, 11
 _UNSORTED_BITS = 64 - _DIGITS * _DIGIT_BITS
+_DIGIT_MASK = uint64((1 << _DIGIT_BITS) - 1)
 _COARSE_BITS = 2 * _DIGIT_BITS
 _LEAST_ROWS_FOR_RADIX, _MOST_COARSE_ROWS = 700, 8000
 
@@ -53,7 +54,7 @@ def _sort_block(x: Floats, marks: Array, low_bits: int, orders: Words, lengths: 
     if x.shape[1] < _LEAST_ROWS_FOR_RADIX:
         keys.sort(axis=1)
     else:
-        _radix_sort(keys, np.empty(x.shape[1], uint64), np.empty((_DIGITS, 1 << _DIGIT_BITS), uint32))
+        _radix_sort(keys, np.empty(x.shape[1], uint64), np.empty((2, 1 << _DIGIT_BITS), uint32))
     mended = np.empty(len(x), bool)
     _unpack(x, keys, low_bits, lengths, exact, orders, mended)
     for j in np.flatnonzero(~mended):
@@ -98,29 +99,40 @@ def _pack(x: Floats, marks: Array, low_bits: int, keys: Keys, lengths: Ints, exa
 @kernel
 def _radix_sort(block: Keys, spare: Keys, places: Words) -> None:
     """The low bits ascend already. NumPy's vector sort is up to six times slower on some processors."""
-    mask = uint64((1 << _DIGIT_BITS) - 1)
     for j in range(len(block)):
-        keys, moved = block[j], spare
-        for digit in range(_DIGITS):
-            for value in range(1 << _DIGIT_BITS):
-                places[digit, value] = 0
-        varying = uint64(0)
-        for key in keys:
-            varying |= key ^ keys[0]
-        # Two passes bring the keys back to the block. Coarse keys and small whole numbers do not need the first two.
-        lowest = 0 if varying >> uint64(_UNSORTED_BITS) & uint64((1 << 2 * _DIGIT_BITS) - 1) else 2
-        for key in keys:
-            for digit in range(lowest, _DIGITS):
-                places[digit, key >> uint64(_UNSORTED_BITS + digit * _DIGIT_BITS) & mask] += uint32(1)
-        for digit in range(lowest, _DIGITS):
-            place, shift, before = places[digit], uint64(_UNSORTED_BITS + digit * _DIGIT_BITS), 0
-            for value in range(1 << _DIGIT_BITS):
-                place[value], before = before, before + place[value]
-            for key in keys:
-                moved[place[key >> shift & mask]] = key
-                prefetch(moved, place[key >> shift & mask] + 8)
-                place[key >> shift & mask] += uint32(1)
-            keys, moved = moved, keys
+        keys, varying = block[j], uint64(0)
+        for i in range(len(keys)):
+            varying |= keys[i] ^ keys[0]
+        # Coarse keys and small whole numbers do not need the first two digits.
+        if varying >> uint64(_UNSORTED_BITS) & uint64((1 << 2 * _DIGIT_BITS) - 1):
+            _sort_two_digits(keys, spare, places, _UNSORTED_BITS)
+        _sort_two_digits(keys, spare, places, _UNSORTED_BITS + 2 * _DIGIT_BITS)
+
+
+@inlined
+def _sort_two_digits(keys: Keys, spare: Keys, places: Words, shift: int) -> None:
+    """Two passes bring the keys back to their own array."""
+    low, high, lower, upper = uint64(shift), uint64(shift + _DIGIT_BITS), places[0], places[1]
+    for value in range(1 << _DIGIT_BITS):
+        lower[value] = upper[value] = 0
+    for i in range(len(keys)):
+        lower[keys[i] >> low & _DIGIT_MASK] += uint32(1)
+        upper[keys[i] >> high & _DIGIT_MASK] += uint32(1)
+    below = above = 0
+    for value in range(1 << _DIGIT_BITS):
+        lower[value], below = below, below + lower[value]
+        upper[value], above = above, above + upper[value]
+    _scatter(keys, spare, lower, low)
+    _scatter(spare, keys, upper, high)
+
+
+@inlined
+def _scatter(keys: Keys, moved: Keys, places: Words, shift: Word) -> None:
+    for i in range(len(keys)):
+        key = keys[i]
+        place = places[key >> shift & _DIGIT_MASK]
+        moved[place], places[key >> shift & _DIGIT_MASK] = key, place + uint32(1)
+        prefetch(moved, place + 8)
 
 
 @kernel
