@@ -1,4 +1,4 @@
-"""CHAID on one core against the CHAID package, which is given the bins ready made.
+"""CHAID on one core against the CHAID package. It makes no bins, so it is timed with and without NumPy's binning.
 
 python -m benchmarks.chaid [ROWS ...]
 """
@@ -18,9 +18,14 @@ from gpucta.tree.settings import ChaidSettings
 SETTINGS = ChaidSettings(folds=0)
 
 
+def binned(x: np.ndarray) -> np.ndarray:
+    shares = np.arange(1, SETTINGS.bins) / SETTINGS.bins
+    return np.column_stack([np.searchsorted(np.quantile(values, shares), values) for values in x.T])
+
+
 def compare(rows: int, classes: int, scale: str) -> None:
     x, y = make_table(rows, classes)
-    bins = x.argsort(axis=0).argsort(axis=0) * SETTINGS.bins // rows
+    bins = binned(x)
 
     def ours() -> None:
         kind, nominal = "class" if classes else "number", scale == "nominal"
@@ -39,7 +44,10 @@ def compare(rows: int, classes: int, scale: str) -> None:
         ).build_tree()
 
     job = f"CHAID, {rows:,} × {COLUMNS} {scale}, {f'{classes} classes' if classes else 'number'}"
-    show_ratio(job, "CHAID package", cpu_seconds(theirs, repeats=1, warm=False), cpu_seconds(ours, repeats=2), 20)
+    peer, own = cpu_seconds(theirs, repeats=1, warm=False), cpu_seconds(ours, repeats=2)
+    show_ratio(job, "CHAID package, given the bins", peer, own, 20)
+    if scale == "ordinal":
+        show_ratio(job, "CHAID package and binning", peer + cpu_seconds(lambda: binned(x), 1, warm=False), own, 20)
 
 
 def main(sizes: list[int]) -> None:
