@@ -6,7 +6,7 @@ from numpy import uint32, uint64
 from gpucta_kernels.arrays import Array, Floats, Ints, Keys, Word, Words
 from gpucta_kernels.compiling import inlined, kernel
 from gpucta_kernels.cpu.threads import pieces, spread
-from gpucta_kernels.orders import row_of
+from gpucta_kernels.orders import is_fresh, row_of
 from gpucta_kernels.prefetching import AHEAD, prefetch
 
 _SIGN = uint64(1 << 63)
@@ -132,7 +132,8 @@ def _scatter(keys: Keys, moved: Keys, places: Words, shift: Word) -> None:
         key = keys[i]
         place = places[key >> shift & _DIGIT_MASK]
         moved[place], places[key >> shift & _DIGIT_MASK] = key, place + uint32(1)
-        prefetch(moved, place + 8)
+        if len(keys) > _MOST_COARSE_ROWS:
+            prefetch(moved, place + 8)
 
 
 @kernel
@@ -141,11 +142,10 @@ def _unpack(x: Floats, keys: Keys, low_bits: int, lengths: Ints, exact: Array, o
     mask = uint64((1 << low_bits) - 1)
     for j in range(x.shape[0]):
         values, order, moves = x[j], orders[j], _MOVES_PER_ROW * lengths[j]
-        for i in range(lengths[j]):
-            entry = uint32(keys[j, i] & mask) << uint32(1)
-            fresh = i == 0 or keys[j, i] ^ keys[j, i - 1] > mask
-            if exact[j] or fresh:
-                order[i] = entry | uint32(fresh)
+        tied = _enter(keys[j, : lengths[j]], mask, order)
+        for i in range(lengths[j] * (tied & (not exact[j]))):
+            entry = order[i]
+            if is_fresh(entry):
                 continue
             prefetch(values, (keys[j, min(i + AHEAD, lengths[j] - 1)] & mask) >> uint64(1))
             value, place = values[row_of(entry)], i
@@ -154,3 +154,16 @@ def _unpack(x: Floats, keys: Keys, low_bits: int, lengths: Ints, exact: Array, o
                 place, moves = place - 1, moves - 1
             order[place] = entry | uint32(place == 0 or values[row_of(order[place - 1])] != value)
         mended[j] = moves > 0
+
+
+@inlined
+def _enter(keys: Keys, mask: Word, order: Words) -> bool:
+    """The order as the keys have it. Returns whether any two tie."""
+    tied = False
+    if len(keys):
+        order[0] = uint32(keys[0] & mask) << uint32(1) | uint32(1)
+    for i in range(uint64(1), uint64(len(keys))):
+        fresh = keys[i] ^ keys[i - uint64(1)] > mask
+        order[i] = uint32(keys[i] & mask) << uint32(1) | uint32(fresh)
+        tied |= not fresh
+    return tied
