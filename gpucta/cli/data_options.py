@@ -39,9 +39,7 @@ class Data:
     delimiter: Annotated[
         str | None, Option("--delimiter", metavar="MARK", help="One character, or tab. [default: found]")
     ] = None
-    decimal: Annotated[str | None, Option("--decimal", metavar="MARK", help="A point or comma. [default: found]")] = (
-        None
-    )
+    decimal: Annotated[str | None, Option("--decimal", metavar="MARK", help="point or comma. [default: found]")] = None
     encoding: Annotated[str | None, Option("--encoding", metavar="NAME", help="Such as cp1252. [default: found]")] = (
         None
     )
@@ -57,7 +55,9 @@ class Data:
         return self.source.path
 
     def like(self, path: Path) -> "Data":
-        """Another file, such as a hold-out sample. Text options carry over, but not the sheet or the query."""
+        """Another file, such as a hold-out sample. Text options carry over to one with the same suffix."""
+        if self.path is None or self.path.suffix.lower() != path.suffix.lower():
+            return Data(str(path))
         return replace(self, location=str(path), sheet=None, query=None)
 
     def read(self, progress: Progress) -> "Dataset":
@@ -76,7 +76,7 @@ class Columns:
     """What the columns are for, and which rows count. Each list may be repeated, or joined with commas."""
 
     attributes: Annotated[
-        Texts, Option("--attributes", metavar="COLUMNS", help="Such as age,sex or 'gene*'. [default: all the others]")
+        Texts, Option("--attributes", metavar="COLUMNS", help='Such as age,sex or "gene*". [default: all the others]')
     ] = None
     ignore: Annotated[Texts, Option("--ignore", metavar="COLUMNS", help="Columns that are not attributes.")] = None
     categorical: Annotated[
@@ -88,7 +88,7 @@ class Columns:
     weight: Annotated[str | None, Option("--weight", metavar="COLUMN", help="The weight of each row.")] = None
     missing: Missing = None
     include: Annotated[
-        Texts, Option("--include", metavar="CONDITION", help="Keep only such rows, as in 'age>=65' or site=1,2.")
+        Texts, Option("--include", metavar="CONDITION", help='Keep only such rows, as in "age>=65" or site=1,2.')
     ] = None
     exclude: Annotated[Texts, Option("--exclude", metavar="CONDITION", help="Drop such rows.")] = None
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -55,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _interrupted()
     except UserError as error:
+        if arguments[0] != "run":
+            error.cure = _naming_options(error.cure)
         complain(f"Error: {error}")
         return 2
     except MemoryError:
@@ -64,6 +67,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain(f"Error: {error}")
         return 1
     return 0
+
+
+def _naming_options(cure: str) -> str:
+    """The reader serves programs and Python too, so its cures do not say which option declares a thing."""
+    return re.sub(r"declare (?:it|the \w+) (?:a (missing) code|(categorical))", r"\g<0> (--\1\2)", cure)
 
 
 def _interrupted() -> int:

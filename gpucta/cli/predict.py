@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +14,12 @@ from gpucta.files import check_outputs
 
 if TYPE_CHECKING:
     from gpucta.data.dataset import Dataset
+    from gpucta.data.sample import Variable
+    from gpucta.settings import Label
 
 # From a batch and its missing codes: a table of answers, and how many rows the model could not fully place.
 Answering = Callable[["Dataset", Any], tuple[Any, int]]
+MOST_UNSEEN = 1000  # Values of one attribute that are remembered for the warning.
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that --save wrote.")]
 
 
@@ -27,7 +31,7 @@ def predict(
         Path | None, Option("--out", metavar="FILE", help="A .csv, .tsv, .parquet or .arrow file. [default: print CSV]")
     ] = None,
     keep: Annotated[
-        Texts, Option("--keep", metavar="COLUMNS", help="Columns to copy, such as an identifier, or '*' for all.")
+        Texts, Option("--keep", metavar="COLUMNS", help='Columns to copy, such as an identifier, or "*" for all.')
     ] = None,
     column_names: Annotated[
         Texts, Option("--names", metavar="COLUMNS", help="The name of every column, for a file that has no header.")
@@ -41,6 +45,8 @@ def predict(
     """
     from gpucta.data.frames import as_dataset
     from gpucta.data.reading import stream_dataset
+    from gpucta.data.recoding import unseen_values
+    from gpucta.data.summary import describe_unseen
     from gpucta.report.blocks import counted
     from gpucta.report.table_files import table_writer
     from gpucta.saved import load
@@ -49,30 +55,38 @@ def predict(
     saved = load(model)
     source = replace(data.source, header_line=0) if column_names and data.header_line is None else data.source
     rows = unplaced = 0
+    unseen: dict[Variable, list[Label]] = {}
     with machine.runtime() as runtime, table_writer(out) as write, runtime.progress.task("Predicting", None):
-        answer, fate = (_glm_answers if saved.kind == "glm" else _tree_answers)(saved.result, runtime.threads)
+        answering = _glm_answers if saved.kind == "glm" else _tree_answers
+        answer, variables, fate = answering(saved.result, runtime.threads)
+        say = cache(runtime.progress.say)  # Each batch repeats the remarks.
         for batch in stream_dataset(source):
             batch = as_dataset(batch, names(column_names) or None)
-            answers, count = answer(batch, missing_codes(missing, batch))
+            for remark in batch.remarks:
+                say(remark)
+            answers, count = answer(batch, codes := missing_codes(missing, batch))
+            for variable, labels in unseen_values(batch, variables if count else (), codes).items():
+                unseen[variable] = list(dict.fromkeys([*unseen.get(variable, ()), *labels]))[:MOST_UNSEEN]
             write(_beside(batch, keep, answers))
             rows, unplaced = rows + len(answers), unplaced + count
-    runtime.progress.say(f"Predicted {counted(rows, 'row')}; {unplaced:,} {fate}.")
+    say("\n".join([f"Predicted {counted(rows, 'row')}; {unplaced:,} {fate}.", *describe_unseen(unseen)]))
 
 
-def _tree_answers(result: Any, threads: int) -> tuple[Answering, str]:
+def _tree_answers(result: Any, threads: int) -> tuple[Answering, list["Variable"], str]:
     from gpucta.saved import tree_of
+    from gpucta.tree.paths import used_attributes
     from gpucta.tree.predicting import Predictor
 
-    predictor = Predictor(tree_of(result))
+    predictor = Predictor(tree := tree_of(result))
 
     def answer(batch: "Dataset", missing: Any) -> tuple[Any, int]:
         table = predictor.table(predictor.nodes(batch, threads, missing))
         return table, sum(chunk.true_count for chunk in table["stopped"].chunks)
 
-    return answer, "stopped before an endpoint"
+    return answer, [tree.attributes[j] for j in used_attributes(tree)], "stopped before an endpoint"
 
 
-def _glm_answers(result: Any, threads: int) -> tuple[Answering, str]:
+def _glm_answers(result: Any, threads: int) -> tuple[Answering, list["Variable"], str]:
     from gpucta.glm.predictor import Predictor
     from gpucta.glm.tables import prediction_table
 
@@ -82,7 +96,7 @@ def _glm_answers(result: Any, threads: int) -> tuple[Answering, str]:
         table = prediction_table(predictor, batch, missing)
         return table, table.column(-1).null_count
 
-    return answer, "lack a factor, or have a level that the model has not seen"
+    return answer, [], "lack a factor, or have a level that the model has not seen"
 
 
 def _beside(batch: "Dataset", keep: Texts, answers: Any) -> Any:

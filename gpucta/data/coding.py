@@ -12,6 +12,7 @@ from gpucta.data.arrow import holds_nothing, holds_numbers
 from gpucta.data.columns import Column
 from gpucta.data.dataset import Dataset
 from gpucta.data.sample import Variable
+from gpucta.data.words import answer_words, is_date
 from gpucta.errors import UserError
 from gpucta_kernels.arrays import Array, Floats
 
@@ -19,7 +20,12 @@ Role = Literal["auto", "categorical", "ordered"]
 
 MOST_NUMERIC_CLASSES = 10  # A target of unstated kind is a number if it has more numeric values than this.
 FEWEST_IDENTIFIERS = 10  # Fewer distinct values than this are no sign of an identifier.
-_IDENTIFIER_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|key|index|mrn|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I[Dd]$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|key|index|mrn|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I[Dd]$"
+    r"|(?i:^(?:pat|pt|patient|u?subj|subject|participant|case|record|study|sample|hospital|chart)"
+    r"[\W_]*(?:id|nr|no|num|number|nummer|code)?$)"
+)
+_LEVELS_TRIED = 100
 _NUMBER_CURE = "Correct it, declare it a missing code, or declare the column categorical."
 
 
@@ -101,7 +107,8 @@ def _with_levels(column: Column) -> Column:
 
 
 def _unfit_text(column: Column) -> str | None:
-    if column.kind == "date":
+    tried = column.levels[:_LEVELS_TRIED] if column.kind == "text" else ()
+    if column.kind == "date" or 2 * sum(is_date(str(level)) for level in tried) > len(tried):
         return "it holds dates or times"
     if column.kind != "text":
         return None
@@ -120,11 +127,18 @@ def _in_one_case(column: Column, say: Callable[[str], None]) -> Column:
     """In a file, Male, male and MALE are one word typed three ways. Aa, aa and AA may well be three genotypes."""
     if column.kind != "text" or column.dataset.source is None:
         return column
+    answers = answer_words(column.levels)
     spellings: dict[str, list[str]] = defaultdict(list)
     for count, level in sorted(zip((-column.counts()).tolist(), map(str, column.levels), strict=True)):
-        if count and level not in spellings[level.casefold()]:
-            spellings[level.casefold()].append(level)
-    commonest = {}
+        word = answers.get(level.casefold(), level.casefold())
+        if count and level not in spellings[word]:
+            spellings[word].append(level)
+    commonest: dict[str, str] = {}
+    answered = {word: spellings.pop(word, []) for word in sorted(set(answers.values()))}
+    if any(len(typed) > 1 for typed in answered.values()):  # Both take one case, or "YES" would sort before "no".
+        commonest = {level: word for word, typed in answered.items() for level in typed}
+        readings = [f"{', '.join(map(repr, typed))} as {word}" for word, typed in answered.items() if typed]
+        say(f"{column.name} is read with {', and '.join(readings)}.")
     for word, typed in spellings.items():
         if len(typed) > 1:
             ways = (word, word.upper(), word.title(), word.capitalize())

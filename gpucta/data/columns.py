@@ -9,8 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from gpucta.data.arrow import floats, holds_numbers, holds_text
-from gpucta.data.dataset import Dataset
-from gpucta.data.words import decimal_mark, is_ambiguous, is_band, is_missing_word, is_number, meaning, number, tidy
+from gpucta.data.dataset import Dataset, listing
+from gpucta.data.words import (
+    answer_words,
+    decimal_mark,
+    is_ambiguous,
+    is_band,
+    is_missing_word,
+    is_number,
+    meaning,
+    number,
+    tidy,
+)
 from gpucta.errors import UserError
 from gpucta.settings import Label
 from gpucta_kernels.arrays import Array, Flags, Floats, Ints
@@ -50,7 +60,12 @@ class Column:
         meanings = {meaning(label) for label in labels}
         if self.kind != "number":
             decimal = self.dataset.decimal or "."
-            return self.through([meaning(level, decimal) in meanings for level in self.levels]) == 1
+            words = answer_words(self.levels)
+            answers = {words.get(str(label).casefold()) for label in labels} - {None}
+            held = [
+                meaning(each, decimal) in meanings or words.get(str(each).casefold()) in answers for each in self.levels
+            ]
+            return self.through(held) == 1
         codes = [code for code in meanings if isinstance(code, float)]
         if labelled := self.dataset.labels.get(self.name):
             codes += [code for code, label in labelled.names.items() if meaning(label) in meanings]
@@ -108,6 +123,13 @@ class Column:
         value = float(self.values[rows.argmax()])
         return tidy(value) if self.kind == "number" else self.levels[int(value)]
 
+    def labels_at(self, rows: Flags) -> list[Label]:
+        """The distinct values of these rows, which must have one."""
+        values = np.unique(self.values[rows]).tolist()
+        return list(
+            dict.fromkeys(tidy(value) if self.kind == "number" else self.levels[int(value)] for value in values)
+        )
+
     def _places(self) -> Ints:
         return np.where(self.lacking, len(self.levels), self.values).astype(np.int64)
 
@@ -120,11 +142,15 @@ class Column:
                 problem = (
                     f"{self.name} holds {self.first_label(unclear)!r}, whose comma could mark decimals or thousands."
                 )
-                raise self.mistake(unclear, problem, "Give the decimal mark, with --decimal , or --decimal .")
+                raise self.mistake(unclear, problem, "Give the decimal mark, with --decimal comma or --decimal point.")
         values = self.through([number(word, decimal or ".") for word in words])
         stray = np.isnan(values) & (self.through([is_missing_word(word) for word in words]) == 0)
         if stray.any():
-            raise self.mistake(stray, f"{self.name} holds {self.first_label(stray)!r} where a number belongs.", cure)
+            first = self.first_label(stray)
+            problem = f"{self.name} holds {first!r} where a number belongs."
+            if others := [repr(word) for word in self.labels_at(stray) if word != first]:
+                problem += f" It also holds {listing(others)}."
+            raise self.mistake(stray, problem, cure)
         return values
 
 

@@ -2,9 +2,10 @@
 
 import csv
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import pyarrow.csv
 
 from gpucta.data.arrow import holds_line_break
 from gpucta.data.dataset import Dataset
+from gpucta.data.footers import FOOTER_ROWS, NOTE_CELLS, count_notes, notes_remark
 from gpucta.data.headers import HEAD_ROWS, Header, Record, find_header
 from gpucta.data.listed import parse_listed
 from gpucta.data.source import Source
@@ -65,6 +67,7 @@ class _DelimitedFile:
     header: Header
     line_length: int
     aligned: bool  # Runs of blanks part the values, which Arrow cannot read as they stand.
+    short_rows: list[str] = field(default_factory=list)  # Those that Arrow has passed over, in case they are notes.
 
     @classmethod
     def inspect(cls, path: Path, source: Source) -> "_DelimitedFile":
@@ -99,7 +102,7 @@ class _DelimitedFile:
                 delimiter=self.delimiter,
                 quote_char=self.quote,
                 newlines_in_values=True,
-                invalid_row_handler=lambda row: "skip" if self._is_blank([row.text]) else "error",
+                invalid_row_handler=self._judge,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()) if as_text else None,
@@ -112,7 +115,7 @@ class _DelimitedFile:
     def dataset(self, table: Any) -> Dataset:
         if table.num_columns and holds_line_break(table.columns[-1]):
             self._refuse_swallowed_rows(table.columns[-1])
-        remarks = self.header.remarks
+        remarks = self.header.remarks + tuple(map(notes_remark, self.short_rows[:1]))
         if not self.encoding.startswith("utf"):
             remarks += (f"The text was read as {self.encoding}.",)
         if self.decimal == ",":
@@ -128,12 +131,32 @@ class _DelimitedFile:
         try:
             yield
         except pa.ArrowInvalid:
-            width = len(self.header.names)
-            if wrong := next((record for record in self._rows() if len(record.cells) != width), None):
-                problem = f"This row has {len(wrong.cells)} field{'s' * (len(wrong.cells) > 1)}, not {width}."
-                cure = "Complete or remove it. Text that holds the delimiter needs quotes."
-                raise UserError(problem, cure, line=wrong.line) from None
+            self._refuse_uneven_rows()
             raise
+        if self.short_rows:
+            self._refuse_uneven_rows()
+
+    def _judge(self, row: Any) -> str:
+        """What Arrow should do with a row that has too few or too many fields."""
+        if self._is_blank([row.text]):
+            return "skip"
+        if row.actual_columns > NOTE_CELLS or len(self.short_rows) >= FOOTER_ROWS:
+            return "error"
+        self.short_rows.append(row.text)
+        return "skip"
+
+    def _refuse_uneven_rows(self) -> None:
+        width = len(self.header.names)
+        wrong = next((record for record in self._rows() if len(record.cells) != width), None)
+        if wrong is None:
+            return
+        with open_text(self.path, self.encoding) as file:
+            upwards = list(reversed(deque(_records(file, self.delimiter, self.quote), FOOTER_ROWS)))
+        filled = ([] if self._is_blank(record.cells) else record.filled for record in upwards)
+        if wrong not in upwards[: count_notes(filled, width)]:
+            problem = f"This row has {len(wrong.cells)} field{'s' * (len(wrong.cells) > 1)}, not {width}."
+            cure = "Complete or remove it. Text that holds the delimiter needs quotes."
+            raise UserError(problem, cure, line=wrong.line) from None
 
     def _refuse_swallowed_rows(self, last_column: Any) -> None:
         """A quotation mark left open in the last column makes one field of the rows below, and breaks no rule."""
@@ -210,5 +233,7 @@ def _decimal(body: list[Record], delimiter: str) -> str | None:
         for record in body:
             if unclear := next((cell for cell in record.cells if "." in cell and is_ambiguous(cell)), None):
                 problem = f"The point in {unclear!r} could mark decimals or thousands."
-                raise UserError(problem, "Give the decimal mark, with --decimal . or --decimal ,", line=record.line)
+                raise UserError(
+                    problem, "Give the decimal mark, with --decimal point or --decimal comma.", line=record.line
+                )
     return mark

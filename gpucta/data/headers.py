@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from gpucta.data.dataset import distinct_names, listing
 from gpucta.data.words import is_missing_word, is_number
 from gpucta.errors import UserError
 
 HEAD_ROWS = 40  # How many rows are looked at.
+_FEWEST_ROWS = 4  # That can show a row above them to be no data.
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,22 @@ def find_header(head: Sequence[Record], stated_line: int | None) -> Header:
     if not records:
         raise UserError("There are no data." if not stated_line else f"There is nothing on line {stated_line}.")
     remarks = []
-    if stated_line is None and (start := _table_start(records)):
-        remarks.append(f"Lines 1 to {records[start].line - 1} were taken for a title, and skipped.")
-        records = records[start:]
-    first, body = records[0], records[1:]
+    start = _table_start(records) if stated_line is None else 0
+    first, body, top = records[start], records[start + 1 :], records[start].line
     if stated_line == 0 or (stated_line is None and _is_data(first, body)):
         remarks.append(f"There is no header, so the columns are V1 to V{len(first.cells)}.")
-        written, body = [""] * len(first.cells), records
+        written, body = [""] * len(first.cells), records[start:]
     else:
-        written = _aligned([" ".join(cell.split()) for cell in first.cells], body)
+        written, bottom = _aligned(_tidied(first), body), top
+        if start and _completes(records[start - 1], first):
+            written, top = _joined(_tidied(records[start - 1]), written), top - 1
+        if body and _continues_header(body[0], body[1:]):
+            written, bottom, body = _joined(written, _tidied(body[0])), body[0].line, body[1:]
+        if top < bottom:
+            remarks.append(f"Lines {top} to {bottom} were taken for one header.")
+    if stated_line is None and records[0].line < top:
+        title = "Line 1 was" if top == 2 else f"Lines 1 to {top - 1} were"
+        remarks.insert(0, f"{title} taken for a title, and skipped.")
     names = distinct_names(written)
     if renamed := [new for old, new in zip(written, names, strict=True) if old and old != new]:
         remarks.append(f"Columns that repeat a name are called {listing(renamed)}.")
@@ -64,6 +73,45 @@ def _table_start(records: Sequence[Record]) -> int:
         return len(record.cells) < width - 1 or 2 * len(filled) <= fullest or record.cells[0].startswith("# ")
 
     return next((place for place, record in enumerate(records) if not is_title(record)), 0)
+
+
+def _tidied(record: Record) -> list[str]:
+    return [" ".join(cell.split()) for cell in record.cells]
+
+
+def _completes(above: Record, header: Record) -> bool:
+    """Whether the row above is needed to name a column, or to tell two apart. Merged cells leave such gaps."""
+    if above.line != header.line - 1 or len(above.filled) < 2 or len(above.cells) != len(header.cells):
+        return False
+    gaps = any(upper and not lower for upper, lower in zip(_tidied(above), _tidied(header), strict=True))
+    return gaps or len(set(header.filled)) < len(header.filled)
+
+
+def _continues_header(row: Record, body: Sequence[Record]) -> bool:
+    """Whether a row holds units or further names: words that never recur, two of which stand over numbers."""
+    cells = _tidied(row)
+    if len(body) < _FEWEST_ROWS or any(map(is_number, cells)):
+        return False
+    over_numbers = set()
+    for place, cell in enumerate(cells):
+        if not is_missing_word(cell):
+            below = [record.cells[place].strip() for record in body if place < len(record.cells)]
+            if cell in below:
+                return False
+            if 2 * sum(map(is_number, below)) > len(below):
+                over_numbers.add(cell)
+    return len(over_numbers) > 1
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """Names from the row that has more of them, or from both where those repeat. A merged cell spans to the right."""
+    lower = (lower + [""] * len(upper))[: len(upper)]
+    upper_leads = len(set(upper) - {""}) >= len(set(lower) - {""})
+    spanning = accumulate(upper, lambda left, cell: cell or left)
+    pairs = [(span if low else high, low) for high, span, low in zip(upper, spanning, lower, strict=True)]
+    names = [(high or low) if upper_leads else (low or high) for high, low in pairs]
+    counts = Counter(names)
+    return [name if counts[name] == 1 else " ".join(pair).strip() for name, pair in zip(names, pairs, strict=True)]
 
 
 def _is_data(first: Record, body: Sequence[Record]) -> bool:

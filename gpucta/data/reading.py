@@ -11,11 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from gpucta.data.dataset import Dataset
+from gpucta.data.footers import without_footer
 from gpucta.data.frames import as_dataset
 from gpucta.data.listed import is_listed, parse_counts, parse_listed
 from gpucta.data.source import Source
 from gpucta.data.text import read_text, read_utf8
-from gpucta.data.totals import without_totals
 from gpucta.errors import UserError, located
 
 # Each format has a module, with the functions read_FORMAT and stream_FORMAT. Any other suffix is delimited text.
@@ -43,7 +43,7 @@ def read_dataset(data: Any) -> Dataset:
     source = _source(data)
     with reading(source):
         dataset = replace(_reader("read", source)(source.path, source), source=source.name)
-    return without_totals(dataset) if format_of(source) in ("delimited", "workbook") else dataset
+    return _table_alone(dataset, source)
 
 
 def stream_dataset(data: Any) -> Iterator[Dataset]:
@@ -52,11 +52,13 @@ def stream_dataset(data: Any) -> Iterator[Dataset]:
         yield as_dataset(data)
         return
     source = _source(data)
-    first_row = 0
     with reading(source):
-        for batch in _reader("stream", source)(source.path, source):
-            yield replace(batch, source=source.name, first_row=first_row)
-            first_row += len(batch)
+        batches = _reader("stream", source)(source.path, source)
+        batch = replace(next(batches), source=source.name)
+        for following in batches:
+            yield batch
+            batch = replace(following, source=source.name, first_row=batch.first_row + len(batch))
+        yield _table_alone(batch, source)
 
 
 def read_named(source: Source, names: Sequence[str]) -> Dataset:
@@ -106,6 +108,10 @@ def reading(source: Source) -> Iterator[None]:
         except (OSError, pa.ArrowException) as error:
             cure = "Check that it is whole, that its suffix fits its format, and that no other program has it locked."
             raise UserError(f"It cannot be read: {str(error).strip().rstrip('.')}.", cure) from None
+
+
+def _table_alone(dataset: Dataset, source: Source) -> Dataset:
+    return without_footer(dataset) if format_of(source) in ("delimited", "workbook") else dataset
 
 
 def _source(data: Source | str | PathLike[str]) -> Source:

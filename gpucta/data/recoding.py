@@ -42,6 +42,19 @@ def recode(
     return x
 
 
+def unseen_values(
+    dataset: Dataset, variables: Sequence[Variable], missing: Sequence[MissingCode] = (), rows: Ints | None = None
+) -> dict[Variable, list[Label]]:
+    """What new data hold that is no level of its variable, and no missing code."""
+    extra, unseen = MissingCodes(dataset, missing), {}
+    for variable in variables:
+        if variable.levels is not None:
+            column = extra.column(dataset.find(variable.name)).without(variable.missing).take(rows)
+            if (wrong := ~column.lacking & ~(recode_column(column, variable) >= 0)).any():
+                unseen[variable] = column.labels_at(wrong)
+    return unseen
+
+
 def recode_column(column: Column, variable: Variable) -> Floats:
     if variable.levels is None:
         return column.as_numbers().values

@@ -19,6 +19,8 @@ class Source:
     header_line: int | None = None  # Counted from 1. With 0 there is no header, and the columns are V1, V2, ...
 
     def __post_init__(self) -> None:
+        # Words, because PowerShell does not pass on a bare comma.
+        object.__setattr__(self, "decimal", {"comma": ",", "point": "."}.get(str(self.decimal).lower(), self.decimal))
         if self.decimal not in (None, ".", ","):
             raise UserError(f"The decimal mark cannot be {self.decimal!r}.", "It is a point or a comma.")
         if self.delimiter is not None and (len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n'):

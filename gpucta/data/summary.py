@@ -1,11 +1,18 @@
 """What was read, in a few lines, so that the user can see a misreading at once."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from gpucta.data.dataset import Dataset, listing
 from gpucta.data.sample import Sample, Variable
+from gpucta.settings import Label
+from gpucta_kernels.arrays import Floats
 
 _MOST_NAMES = 8
+_LONGEST_LEVELS = 50
+_LOW_CODES = (-7, -8, -9, -77, -88, -98, -99, -888, -998, -999, -9999, -99999)
+_HIGH_CODES = (99, 888, 999, 9999, 99999)
 
 
 def describe_dataset(dataset: Dataset) -> list[str]:
@@ -14,7 +21,15 @@ def describe_dataset(dataset: Dataset) -> list[str]:
 
 
 def describe_sample(sample: Sample) -> list[str]:
-    return [_rows(sample), _target(sample), *_types(sample), *_missing(sample)]
+    return [_rows(sample), _target(sample), *_types(sample), *_missing(sample), *_suspect_codes(sample)]
+
+
+def describe_unseen(unseen: Mapping[Variable, Sequence[Label]]) -> list[str]:
+    return [
+        f"Warning: {variable.name} holds {listing(list(map(repr, labels)), _MOST_NAMES)}, unknown to the model."
+        f" Its values in training were {listing(list(map(repr, variable.levels or ())), _MOST_NAMES)}."
+        for variable, labels in unseen.items()
+    ]
 
 
 def _rows(sample: Sample) -> str:
@@ -45,7 +60,11 @@ def _types(sample: Sample) -> list[str]:
 
 
 def _with_levels(variable: Variable) -> str:
-    return variable.name if variable.levels is None else f"{variable.name} ({_count(len(variable.levels), 'level')})"
+    if variable.levels is None:
+        return variable.name
+    shown = (", " if variable.categorical else " < ").join(map(str, variable.levels[: _MOST_NAMES + 1]))
+    brief = 0 < len(variable.levels) <= _MOST_NAMES and len(shown) <= _LONGEST_LEVELS
+    return f"{variable.name} ({shown if brief else _count(len(variable.levels), 'level')})"
 
 
 def _missing(sample: Sample) -> list[str]:
@@ -55,6 +74,27 @@ def _missing(sample: Sample) -> list[str]:
     ]
     lacking = [f"{variable.name} ({count:,})" for count, variable in sorted(counts, key=lambda pair: -pair[0]) if count]
     return [f"Missing values: {listing(lacking, _MOST_NAMES) or 'none'}."]
+
+
+def _suspect_codes(sample: Sample) -> list[str]:
+    """Values such as -99 or 999 that lie far from the rest of their column."""
+    lowest, highest = np.fmin.reduce(sample.x, axis=1), np.fmax.reduce(sample.x, axis=1)
+    found = []
+    for place in np.flatnonzero(np.isin(lowest, _LOW_CODES) | np.isin(highest, _HIGH_CODES)).tolist():
+        values, variable = sample.x[place], sample.attributes[place]
+        if variable.levels is None:
+            found += [f"{code:g} in {variable.name} ({np.sum(values == code):,})" for code in _outlying_codes(values)]
+    cure = "If they mean missing, say so with --missing, or MISSING in a program."
+    return [f"Warning: these are analysed as numbers: {listing(found, _MOST_NAMES)}. {cure}"] if found else []
+
+
+def _outlying_codes(values: Floats) -> list[float]:
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    low = distinct[distinct < 0].tolist()
+    codes = low if all(value in _LOW_CODES for value in low) else []
+    if len(distinct) > 1 and distinct[-1] in _HIGH_CODES and counts[-1] > 1 and 2 * distinct[-2] < distinct[-1]:
+        codes.append(distinct[-1])
+    return codes
 
 
 def _count(number: int, noun: str) -> str:

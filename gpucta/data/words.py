@@ -1,7 +1,7 @@
 """What a cell of text means: a number, a label, or nothing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from gpucta.settings import Label
 
@@ -13,6 +13,18 @@ _DECISIVE_LEAD = 50
 PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}%?")
 _BAND = re.compile(r"(?:[<>]=?|[≤≥]) ?[0-9.]+|[0-9.]+ ?(?:\+|(?:-|–|to) ?[0-9.]+|or more)")
+_DATE = re.compile(
+    r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d|\d\d?/\d\d?/\d\d|\d\d([-.])\d\d\3\d\d"
+    r"|\d\d?[- ]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ]?\d\d(?:\d\d)?)(?:[ T]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+# Two answers to one question, and the ways in which each is typed.
+_ANSWERS = (
+    {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"},
+    {"male": "male", "m": "male", "female": "female", "f": "female"},
+)
+_MOST_ANSWERS = 30
+_MOST_OTHER_ANSWERS = 6
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:(?:[, '][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[. '][0-9]{3})+(?:,[0-9]*)?"),
@@ -62,6 +74,22 @@ def is_band(text: str) -> bool:
     return _BAND.fullmatch(text) is not None
 
 
+def is_date(text: str) -> bool:
+    return _DATE.fullmatch(text) is not None
+
+
+def answer_words(levels: Sequence[Label]) -> Mapping[str, str]:
+    """If the levels are yes and no, or male and female, and little else: what each spelling in lower case says."""
+    typed = {str(level).casefold() for level in levels} if len(levels) <= _MOST_ANSWERS else set()
+    for words in _ANSWERS:
+        if (
+            len({words[word] for word in typed & words.keys()}) == 2
+            and len(typed - words.keys()) <= _MOST_OTHER_ANSWERS
+        ):
+            return words
+    return {}
+
+
 def is_missing_word(text: str) -> bool:
     return text.casefold() in _FOLDED_MISSING
 
@@ -86,4 +114,9 @@ def match_labels(labels: Iterable[Label], levels: Sequence[Label], decimal: str 
     """The place of each label among the levels: where it is spelled the same, or else where it means the same."""
     spelled = {level: place for place, level in enumerate(levels)}
     meant = {meaning(level): place for place, level in enumerate(levels)}
-    return [spelled[label] if label in spelled else meant.get(meaning(label, decimal)) for label in labels]
+    words = answer_words(levels)
+    answered = {words.get(str(level).casefold()): place for level, place in spelled.items()}
+    meant = {word: answered[answer] for word, answer in words.items()} | meant
+    return [
+        spelled.get(label, meant.get(meaning(label, decimal), meant.get(str(label).casefold()))) for label in labels
+    ]

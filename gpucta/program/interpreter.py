@@ -86,4 +86,5 @@ def _unended(line: int) -> UserError:
 
 
 def _echoed(statement: Statement) -> str:
-    return " ".join(map(without_secrets, statement.text.split())).upper() + ";"
+    text = " ".join(map(without_secrets, statement.text.split()))
+    return text.encode().upper().decode() + ";"  # A to Z alone, for the capital of µg would read as MG.

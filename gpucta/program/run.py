@@ -112,10 +112,9 @@ class Program:
     def _checked_output(self, setup: Setup) -> Path:
         output = self._files.output(setup)
         with located(self.path, setup.output.line or setup.line):
-            # On Windows, where programs come from, names that differ only in case are one file.
-            twins = [each for each in self.inputs if str(each).casefold() == str(output).casefold()]
+            twins = [each for each in self.inputs if _twins(each, output)]
             check_outputs([twins[0] if twins else output], self.inputs)
-        if not (known := [each for each in self.outputs if same_file(each, output)]):
+        if not (known := [each for each in self.outputs if same_file(each, output) or _twins(each, output)]):
             self.outputs.append(output)
         return known[0] if known else output
 
@@ -134,3 +133,8 @@ class Program:
         source = self._files.source(data) if isinstance(data, Opened) else None
         data_name = "DATA" if source is None else source.path.name if source.path else source.name
         return legacy_report(results, go.setup.echo, data_name, go.output.name, self.path.name)
+
+
+def _twins(a: Path, b: Path) -> bool:
+    """On Windows, where programs come from, names that differ only in case are one file."""
+    return str(a).casefold() == str(b).casefold()

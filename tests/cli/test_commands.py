@@ -165,3 +165,23 @@ def test_the_loan_example_is_its_generators_and_yields_a_tree():
     assert main(["example", "loan"]) == 0
     (result,) = gpucta.run_program("loan.pgm")
     assert result.final.training.counts.actual == (30, 270)
+
+
+def test_new_rows_may_be_saved_otherwise_and_unknown_categories_are_named(folder, capsys):
+    (folder / "old.csv").write_text("smokes;dose;y\n" + "yes;1,5;1\nno;1,5;0\n" * 20)
+    (folder / "new.txt").write_text("Later rows\nsmokes,dose,y\n" + "Y,1.5,1\nN,1.5,0\n2,1.5,0\n" * 2)
+    options = ["--decimal", "comma", "--delimiter", ";", "--cv", "0", "--holdout", "new.txt", "--save", "m.json"]
+    assert main(["tree", "old.csv", "--class", "y", *options]) == 0
+    capsys.readouterr()
+    assert main(["predict", "m.json", "new.txt"]) == 0
+    assert capsys.readouterr().err.splitlines()[-3:] == [
+        "Line 1 was taken for a title, and skipped.",
+        "Predicted 6 rows; 2 stopped before an endpoint.",
+        "Warning: smokes holds '2', unknown to the model. Its values in training were 'no', 'yes'.",
+    ]
+
+
+def test_a_cure_names_its_options(folder, capsys):
+    (folder / "stray.csv").write_text("x,y\n1,0\n2,1\nlost,1\n")
+    assert main(["tree", "stray.csv", "--class", "y"]) == 2
+    assert "a missing code (--missing), or declare the column categorical (--categorical)." in capsys.readouterr().err

@@ -93,6 +93,24 @@ def test_paths_from_windows_are_found_beside_the_program(run, tmp_path):
     assert "OVERALL ESS=  94.12%" in (tmp_path / "s.out").read_text()
 
 
+@pytest.mark.parametrize("written", [r"data\first\study.dat", r"C:\My Studies\DATA\FIRST\STUDY.DAT"])
+def test_a_copied_tree_of_folders_is_searched_before_the_programs_own(run, tmp_path, written):
+    (folder := tmp_path / "Data" / "First").mkdir(parents=True)
+    (folder / "Study.dat").write_text(DATA * 2)
+    (result,) = run(f"OPEN {written}; VARS y x z w; CLASS y; ATTR x; MAXLEVEL 1; GO;")
+    assert np.sum(result.final.training.counts.cells) == 64
+
+
+def test_outputs_that_differ_in_case_are_one_and_the_echo_keeps_a_unit(run, tmp_path):
+    program = HEAD + "TITLE dose in µg; MAXLEVEL 1; GO; OUTPUT STUDY.OUT; GO;"
+    (tmp_path / "study.dat").write_text(DATA)
+    (tmp_path / "old.pgm").write_text(program, encoding="utf-8")
+    gpucta.run_program(tmp_path / "old.pgm", threads=1)
+    report = (tmp_path / "study.out").read_text(encoding="utf-8")
+    assert report.count("Unpruned Tree Results") == 2
+    assert "DOSE IN µG" in report
+
+
 def test_inline_data_and_a_table_with_a_header_give_the_same_tree(run, tmp_path):
     (expected,) = run(HEAD + "MAXLEVEL 1; GO;")
     (inline,) = run(f"OPEN DATA; VARS y x z w; CLASS y; ATTR x z; MAXLEVEL 1;\nDATA;\n{DATA}END;\nGO;")
