@@ -100,12 +100,18 @@ def _reopened(
 def _read_script(path: Path | None) -> Script:
     """Every line is checked before any is obeyed."""
     from gpucta.cli.edit_commands import parsed
+    from gpucta.data.reading import reading
+    from gpucta.data.source import Source
+    from gpucta.data.text import read_text
 
-    try:
-        text = path.read_text(encoding="utf-8-sig") if path else sys.stdin.read()
-    except (OSError, UnicodeDecodeError) as error:
-        problem = getattr(error, "strerror", "it is not UTF-8 text")
-        raise UserError(f"Cannot read the script: {problem}.", file=path) from None
+    if path is not None:
+        with reading(Source(path)):
+            text = read_text(path)
+    else:
+        try:
+            text = sys.stdin.read()
+        except UnicodeDecodeError:
+            raise UserError("The script is not in the terminal's encoding.", "Give it as a file.") from None
     lines = []
     for number, line in enumerate(text.splitlines(), 1):
         with located(path or "standard input", number):

@@ -45,8 +45,8 @@ def predict(
     """
     from gpucta.data.frames import as_dataset
     from gpucta.data.reading import stream_dataset
-    from gpucta.data.recoding import unseen_values
-    from gpucta.data.summary import describe_unseen
+    from gpucta.data.recoding import recode, unseen_values
+    from gpucta.data.summary import describe_codes, describe_unseen
     from gpucta.report.blocks import counted
     from gpucta.report.table_files import table_writer
     from gpucta.saved import load
@@ -65,6 +65,9 @@ def predict(
             for remark in batch.remarks:
                 say(remark)
             answers, count = answer(batch, codes := missing_codes(missing, batch))
+            if not rows:  # Looking at every batch would read each number twice.
+                for warning in describe_codes(variables, recode(batch, variables, codes)):
+                    say(warning)
             for variable, labels in unseen_values(batch, variables if count else (), codes).items():
                 unseen[variable] = list(dict.fromkeys([*unseen.get(variable, ()), *labels]))[:MOST_UNSEEN]
             write(_beside(batch, keep, answers))

@@ -42,6 +42,7 @@ def screen(
     DATA may also be a folder of Parquet files. Parquet is read a block of columns at a time.
     """
     from gpucta.data.parquet_table import part_paths
+    from gpucta.data.summary import describe_codes
     from gpucta.report.screening import screening_blocks
     from gpucta.report.screening_table import screening_table
     from gpucta.report.table_files import check_table_name, table_writer
@@ -57,6 +58,8 @@ def screen(
         raise UserError(f"The output {out} would become a part of the table.", "Write it outside that folder.")
     with machine.runtime(checkpoint, cluster) as runtime:
         table = open_table(data.source, lambda dataset: columns.selection(dataset, target), budget, runtime)
+        for warning in describe_codes(table.head.attributes, table.head.x):
+            runtime.progress.say(warning)
         result = screen_table(table, settings, runtime, budget)
     if out is not None:
         with table_writer(out) as write:

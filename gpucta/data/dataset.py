@@ -10,6 +10,7 @@ from gpucta_kernels.arrays import Array
 
 # An Arrow ChunkedArray, or a NumPy vector of numbers, which is used where it lies.
 Cells = Any
+_ROWS_SEARCHED = 100_000
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,17 @@ class Dataset:
         """What to tell a user who has asked for a column that is not there."""
         from difflib import get_close_matches
 
+        if self._heads_a_row(name):
+            return "A row has that name. Transpose the table, so that each row is one observation."
         spellings = {known.casefold(): known for known in self.names}
         if near := get_close_matches(name.casefold(), spellings, n=1):
             return f"Did you mean {spellings[near[0]]!r}?"
         return f"The columns are {listing(self.names)}."
+
+    def _heads_a_row(self, name: str) -> bool:
+        first = self.columns[0][:_ROWS_SEARCHED] if len(self.columns) else None
+        labels = first.to_pylist() if first is not None and hasattr(first, "to_pylist") else []
+        return [str(label).casefold() for label in labels].count(name.casefold()) == 1
 
 
 def distinct_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from gpucta.data.filters import Condition, MissingCode, MissingCodes, passing_ro
 from gpucta.data.frames import as_cells, as_dataset
 from gpucta.data.recoding import gather, recode, recode_column, unseen_values
 from gpucta.data.sample import Dropped, Sample, Variable
-from gpucta.data.summary import describe_unseen
+from gpucta.data.summary import describe_codes, describe_unseen
 from gpucta.errors import UserError
 from gpucta_kernels.arrays import Flags, Floats, Ints
 
@@ -62,7 +62,8 @@ def make_holdout(dataset: Dataset, selection: Selection, training: Sample, say: 
             raise column.mistake(unknown, problem, f"The classes are {listing(training.classes)}.")
         y = y.astype(np.int32)
     x = recode(dataset, training.attributes, rows=rows.kept)
-    for warning in describe_unseen(unseen_values(dataset, training.attributes, rows=rows.kept)):
+    unseen = unseen_values(dataset, training.attributes, rows=rows.kept)
+    for warning in (*describe_unseen(unseen), *describe_codes(training.attributes, x)):
         say(warning)
     dropped = rows.dropped(training.attributes)
     return Sample(training.attributes, x, training.target, y, *rows.weights(), repeats=rows.repeats, dropped=dropped)

@@ -21,7 +21,8 @@ def describe_dataset(dataset: Dataset) -> list[str]:
 
 
 def describe_sample(sample: Sample) -> list[str]:
-    return [_rows(sample), _target(sample), *_types(sample), *_missing(sample), *_suspect_codes(sample)]
+    codes = describe_codes(sample.attributes, sample.x)
+    return [_rows(sample), _target(sample), *_types(sample), *_missing(sample), *codes]
 
 
 def describe_unseen(unseen: Mapping[Variable, Sequence[Label]]) -> list[str]:
@@ -76,24 +77,24 @@ def _missing(sample: Sample) -> list[str]:
     return [f"Missing values: {listing(lacking, _MOST_NAMES) or 'none'}."]
 
 
-def _suspect_codes(sample: Sample) -> list[str]:
-    """Values such as -99 or 999 that lie far from the rest of their column."""
-    lowest, highest = np.fmin.reduce(sample.x, axis=1), np.fmax.reduce(sample.x, axis=1)
-    found = []
-    for place in np.flatnonzero(np.isin(lowest, _LOW_CODES) | np.isin(highest, _HIGH_CODES)).tolist():
-        values, variable = sample.x[place], sample.attributes[place]
-        if variable.levels is None:
-            found += [f"{code:g} in {variable.name} ({np.sum(values == code):,})" for code in _outlying_codes(values)]
+def describe_codes(attributes: Sequence[Variable], x: Floats) -> list[str]:
+    """A warning of values such as -99 or 999 that lie far from the rest of their column."""
+    lowest, highest = np.fmin.reduce(x, axis=1, initial=0), np.fmax.reduce(x, axis=1, initial=0)
+    found = [
+        f"{code:g} in {attributes[place].name} ({np.count_nonzero(x[place] == code):,})"
+        for place in np.flatnonzero(np.isin(lowest, _LOW_CODES) | np.isin(highest, _HIGH_CODES)).tolist()
+        if attributes[place].levels is None
+        for code in _outlying_codes(x[place], highest[place])
+    ]
     cure = "If they mean missing, say so with --missing, or MISSING in a program."
     return [f"Warning: these are analysed as numbers: {listing(found, _MOST_NAMES)}. {cure}"] if found else []
 
 
-def _outlying_codes(values: Floats) -> list[float]:
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    low = distinct[distinct < 0].tolist()
-    codes = low if all(value in _LOW_CODES for value in low) else []
-    if len(distinct) > 1 and distinct[-1] in _HIGH_CODES and counts[-1] > 1 and 2 * distinct[-2] < distinct[-1]:
-        codes.append(distinct[-1])
+def _outlying_codes(values: Floats, highest: float) -> list[float]:
+    negative = values[values < 0]
+    codes: list[float] = np.unique(negative).tolist() if np.isin(negative, _LOW_CODES).all() else []
+    if highest in _HIGH_CODES and 1 < np.count_nonzero(values == highest) == np.count_nonzero(values >= highest / 2):
+        codes.append(highest)
     return codes
 
 

@@ -185,3 +185,17 @@ def test_a_cure_names_its_options(folder, capsys):
     (folder / "stray.csv").write_text("x,y\n1,0\n2,1\nlost,1\n")
     assert main(["tree", "stray.csv", "--class", "y"]) == 2
     assert "a missing code (--missing), or declare the column categorical (--categorical)." in capsys.readouterr().err
+
+
+def test_a_code_that_was_not_declared_is_warned_of_in_new_data_and_in_screening(folder, capsys):
+    (folder / "old.csv").write_text("dose,y\n" + "1,1\n2,0\n" * 20)
+    (folder / "new.csv").write_text("dose,y\n" + "1,1\n2,0\n-99,0\n" * 2)
+    for command in (
+        "tree old.csv --class y --cv 0 --holdout new.csv --save m.json",
+        "predict m.json new.csv",
+        "screen new.csv --class y --iterations 0",
+    ):
+        for options, warned in (([], True), (["--missing", "-99", "--threads", "1"], False)):
+            if warned or "--save" not in command:
+                assert main([*command.split(), *options]) == 0
+                assert ("analysed as numbers: -99 in dose (2)" in capsys.readouterr().err) == warned

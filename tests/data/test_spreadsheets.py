@@ -111,3 +111,8 @@ def test_a_holdout_that_is_coded_otherwise_is_warned_of():
     training = make_sample(as_dataset({"x": ["No", "Yes"], "y": [0, 1]}), selection)
     make_holdout(as_dataset({"x": [1, 2, None], "y": [0, 1, 1]}), selection, training, said.append)
     assert said == ["Warning: x holds 1, 2, unknown to the model. Its values in training were 'No', 'Yes'."]
+
+
+def test_a_table_with_a_patient_in_each_column_is_recognised(tmp_path):
+    with pytest.raises(UserError, match="no column 'y'. A row has that name. Transpose"):
+        sample_of(saved_rows(tmp_path, "csv", [["gene", "P1", "P2"], ["Y", 0, 1], ["BRCA1", 2.5, 3.5]]))
