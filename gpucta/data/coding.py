@@ -1,7 +1,7 @@
 """What a column is taken for: numbers, categories, an ordered scale, or nothing that can be analysed."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
@@ -25,6 +25,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|(?i:^(?:pat|pt|patient|u?subj|subject|participant|case|record|study|sample|hospital|chart)"
     r"[\W_]*(?:id|nr|no|num|number|nummer|code)?$)"
 )
+_WITH_UNIT = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\d\s.,]\D{0,12})")
 _LEVELS_TRIED = 100
 _NUMBER_CURE = "Correct it, declare it a missing code, or declare the column categorical."
 
@@ -114,6 +115,9 @@ def _unfit_text(column: Column) -> str | None:
         return None
     counts = column.counts()
     distinct, rows = np.count_nonzero(counts), counts.sum()
+    units = Counter(found[1] for level in tried if (found := _WITH_UNIT.fullmatch(str(level))))
+    if distinct >= FEWEST_IDENTIFIERS and 2 * max(units.values(), default=0) > len(tried):
+        return f"it holds numbers with their unit, {units.most_common(1)[0][0]}"
     if distinct >= FEWEST_IDENTIFIERS and 2 * distinct > rows:
         return f"it looks like an identifier or free text ({distinct:,} distinct values in {rows:,} rows)"
     return None

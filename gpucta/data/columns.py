@@ -150,6 +150,8 @@ class Column:
             problem = f"{self.name} holds {first!r} where a number belongs."
             if others := [repr(word) for word in self.labels_at(stray) if word != first]:
                 problem += f" It also holds {listing(others)}."
+            if is_band(str(first)):  # Such as <5, from a laboratory. Calling it missing would lose the lowest values.
+                cure = "Put a number in its place, such as one just beyond the limit: only the order matters to a cut."
             raise self.mistake(stray, problem, cure)
         return values
 

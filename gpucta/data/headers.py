@@ -107,11 +107,15 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     """Names from the row that has more of them, or from both where those repeat. A merged cell spans to the right."""
     lower = (lower + [""] * len(upper))[: len(upper)]
     upper_leads = len(set(upper) - {""}) >= len(set(lower) - {""})
-    spanning = accumulate(upper, lambda left, cell: cell or left)
+    spanning = accumulate(upper, _spanned)
     pairs = [(span if low else high, low) for high, span, low in zip(upper, spanning, lower, strict=True)]
     names = [(high or low) if upper_leads else (low or high) for high, low in pairs]
     counts = Counter(names)
     return [name if counts[name] == 1 else " ".join(pair).strip() for name, pair in zip(names, pairs, strict=True)]
+
+
+def _spanned(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _is_data(first: Record, body: Sequence[Record]) -> bool:

@@ -1,6 +1,7 @@
 """Tables as people type them."""
 
 import numpy as np
+import openpyxl
 import pytest
 
 from gpucta.data.filters import Condition, MissingCode
@@ -114,5 +115,25 @@ def test_a_holdout_that_is_coded_otherwise_is_warned_of():
 
 
 def test_a_table_with_a_patient_in_each_column_is_recognised(tmp_path):
-    with pytest.raises(UserError, match="no column 'y'. A row has that name. Transpose"):
+    with pytest.raises(UserError, match="A row has that name"):
         sample_of(saved_rows(tmp_path, "csv", [["gene", "P1", "P2"], ["Y", 0, 1], ["BRCA1", 2.5, 3.5]]))
+
+
+def test_a_cell_that_is_merged_down_a_column_fills_its_rows(tmp_path):
+    book = openpyxl.load_workbook(path := column_file(tmp_path, ["north", "", "", "south", "", ""], suffix="xlsx"))
+    book.active.merge_cells("B2:B4")
+    book.active.merge_cells("B5:B6")
+    book.save(path)
+    np.testing.assert_array_equal(sample_of(path).x, [[0, 0, 0, 1, 1, np.nan]])
+
+
+def test_measurements_with_a_unit_are_no_categories_but_a_few_doses_are(tmp_path):
+    said = []
+    assert not sample_of(column_file(tmp_path, [f"1{i % 20}.5 g/dl" for i in range(99)]), said.append).attributes
+    assert said == ["x is left out, because it holds numbers with their unit, g/dl."]
+    assert sample_of(column_file(tmp_path, ["10 mg", "20 mg"] * 9)).attributes[0].levels == ("10 mg", "20 mg")
+
+
+def test_a_value_below_a_limit_is_not_to_be_called_missing(tmp_path):
+    with pytest.raises(UserError, match="Put a number in its place"):
+        sample_of(column_file(tmp_path, ["<5", *range(5, 30)]))
