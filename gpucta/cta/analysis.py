@@ -141,6 +141,10 @@ def _notes(problem: Problem, unpruned: Tree, final: Tree) -> tuple[str, ...]:
     if problem.rules != EITHER_WAY and problem.mapped.any():
         free = ", ".join(names[i] for i in np.flatnonzero(problem.mapped))
         notes.append(f"DIRECTION does not bind a categorical attribute with more than two categories: {free}.")
+    if problem.settings.min_obs and not problem.enumerated_levels:
+        notes.append("MINOBS has no effect, because the trees are not enumerated.")
+    elif problem.settings.min_obs and len(final.nodes) == 1 < len(unpruned.nodes):
+        notes.append(f"No enumerated tree classifies the {problem.settings.min_obs:,} rows that MINOBS demands.")
     grown, kept = (dict(zip(tree.numbers(), tree.nodes, strict=True)) for tree in (unpruned, final))
     for number, attribute in problem.forced.items() if problem.above == _AT_THE_TOP else ():
         if number in kept and kept[number].split is not None:

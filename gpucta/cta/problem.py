@@ -19,6 +19,7 @@ ENUMERATION_LIMIT = 1e13
 LARGEST_NAMED_NODE = 2**61
 # Past this ratio of weights, leaving out the heaviest row would lose the others to rounding.
 WEIGHT_RATIO_LIMIT = 1e12
+WEIGHT_TOTAL_LIMIT = 1e304  # Percentages of it do not overflow.
 GUARDED_DRAWS = 1000  # For each attribute tried.
 
 
@@ -48,7 +49,13 @@ def check_cta(sample: Sample, settings: Settings) -> None:
         )
 
 
+def check_weight_total(weights: Floats | None) -> None:
+    if weights is not None and (weights / WEIGHT_TOTAL_LIMIT).sum() > 1:
+        raise UserError(f"The weights are too large: their sum is over {WEIGHT_TOTAL_LIMIT:g}.", "Scale them down.")
+
+
 def check_weights(sample: Sample) -> None:
+    check_weight_total(sample.weights)
     if sample.weights is not None and sample.weights.max() / WEIGHT_RATIO_LIMIT > sample.weights.min():
         raise UserError(
             f"The largest weight is over {WEIGHT_RATIO_LIMIT:g} times the smallest.", "Exclude or trim the extremes."

@@ -30,7 +30,8 @@ class Fitted:
         self.result, self.version = result, version
         self.predictor = Predictor(tree := saved.tree_of(result))
         self.names = tuple(variable.name for variable in tree.attributes)
-        self.named = self.names != tuple(f"x{place}" for place in range(len(self.names)))
+        # None where it is not known: an array's columns are given these names, but a table may have them too.
+        self.named: bool | None = self.names != tuple(f"x{place}" for place in range(len(self.names))) or None
         labels = np.array(tree.classes)
         self.order = np.argsort(labels)  # scikit-learn sorts classes; an ordered target keeps its own order in a tree.
         self.classes = labels[self.order] if classes is None else classes
@@ -102,7 +103,8 @@ class Verbs(Reporting, Validating):
     def _named(self, X: Any) -> Dataset:
         fitted, dataset = self._fitted(), as_dataset(self._checked(X))
         width = len(fitted.names)
-        if not (fitted.named and has_names(X)):
+        named = set(fitted.names) <= set(dataset.names) if fitted.named is None else fitted.named
+        if not (named and has_names(X)):
             if len(dataset.names) != width:
                 model = type(self).__name__
                 raise UserError(

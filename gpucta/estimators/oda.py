@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 from sklearn.utils import Tags
 
+from gpucta.cta.problem import check_weight_total
 from gpucta.data.sample import Sample
 from gpucta.estimators.base import TreeClassifier
 from gpucta.estimators.parameters import settings_of
 from gpucta.oda.analysis import fit_oda
 from gpucta.oda.result import ODAResult
 from gpucta.runtime import Device
-from gpucta.settings import Label, Priors
+from gpucta.settings import Label, Priors, require
 
 Tie = str | tuple[str, Label] | None
 
@@ -23,7 +25,7 @@ class ODAClassifier(TreeClassifier):
 
     Parameters
     ----------
-    method : "guarded" adjusts p for the attributes tried; "classic" does not.
+    method : "guarded" adjusts p for the attributes tried, and heeds p and missing values in choosing the best.
     priors, direction, iterations, stop, exact, categorical, random_state, device, n_jobs : as for CTAClassifier.
     loo : "off" or "report".
     degen : whether a class may go unpredicted.
@@ -69,6 +71,9 @@ class ODAClassifier(TreeClassifier):
         return tags
 
     def _analyse(self, sample: Sample) -> ODAResult:
+        require(self.loo in ("off", "report"), f"loo is 'off' or 'report' for one attribute, not {self.loo!r}.")
+        require(not np.isnan(sample.x).all(), "Every value of X is missing.")
+        check_weight_total(sample.weights)
         ties = {"primary": _tie_rule(self.primary), "secondary": _tie_rule(self.secondary)}
         return fit_oda(sample, settings_of(self, ["degen"], seed=self._seed(), **ties), self._runtime())
 

@@ -41,8 +41,9 @@ def _summary(result: CTAResult) -> str:
 def _tree_blocks(result: CTAResult) -> list[Block]:
     tree = result.final.tree
     if len(tree.nodes) == 1:
+        failed = "attribute" if len(result.unpruned.tree.nodes) == 1 else "tree"
         return [
-            Paragraph("No tree was found: no attribute met the criteria, so no rows are classified."),
+            Paragraph(f"No tree was found: no {failed} met the criteria, so no rows are classified."),
             outline(tree),
         ]
     name = "Enumerated" if result.enumerated else "Pruned" if result.pruned else "Unpruned"
@@ -119,7 +120,7 @@ def methods_text(result: CTAResult, version: str) -> str:
         _criterion_text(settings, result.weight_name),
         _significance_text(result),
         *_admission_texts(settings),
-        *_search_texts(settings),
+        *_search_texts(settings, result.weight_name is not None),
         "An observation that lacked a node's attribute "
         + ("took that node's answer." if settings.guarded else "was left unclassified."),
         validation_methods(result.validation),
@@ -172,7 +173,7 @@ def _admission_texts(settings: Settings) -> list[str]:
     return [text for text, holds in stated.items() if holds]
 
 
-def _search_texts(settings: Settings) -> list[str]:
+def _search_texts(settings: Settings, weighted: bool) -> list[str]:
     searches = {
         "off": "The tree was grown greedily",
         "root": "Every admissible root was tried, and each tree was grown greedily below it",
@@ -182,8 +183,8 @@ def _search_texts(settings: Settings) -> list[str]:
     texts += [f"Only {name} was admitted at node {node}." for node, name in settings.force]
     texts += [f"Node {node} was left unsplit." for node in settings.skip]
     if settings.prune is not None or settings.enumerate != "off":
-        score = "ESS" if settings.prune_priors else "PAC"
+        score = "W" * weighted + "ESS" if settings.prune_priors else "weighted " * weighted + "PAC"
         texts.append(f"Pruning maximised {score} at an experimentwise level of {settings.prune or settings.cutoff:g}.")
-    if settings.min_obs:
+    if settings.min_obs and settings.enumerate != "off":
         texts.append(f"A tree had to classify at least {settings.min_obs:,} observations.")
     return texts

@@ -14,7 +14,7 @@ from gpucta.report.oda_words import assessments, effect_text, ends_text, methods
 from gpucta.report.performance import base_rate_plot, confusion_table, percent
 from gpucta.report.strata import staging_blocks
 from gpucta.report.trees import diagram_plot
-from gpucta.tree.from_rule import rule_tree
+from gpucta.tree.from_rule import best_finding, rule_tree
 
 _MOST_CATEGORIES = 60
 _MOST_DRAWN = 10  # Past this many attributes, only the best has pictures.
@@ -27,7 +27,7 @@ def oda_blocks(result: ODAResult, version: str = __version__) -> list[Block]:
         Heading(result.settings.title or f"Optimal data analysis of {result.target.name}", 1),
         Paragraph(_summary(result)),
     ]
-    best = result.best
+    best = best_finding(result)
     for finding in result.findings:
         blocks += _finding_blocks(result, finding, finding is best or len(result.findings) <= _MOST_DRAWN)
     if len(result.findings) > 1:
@@ -192,8 +192,10 @@ def _comparison(result: ODAResult) -> Table:
         [variable.name, *(row.get(name, "-") for name in names)]
         for variable, row in zip(result.attributes, figures, strict=True)
     ]
-    best = result.best
+    best = best_finding(result)
     caption = f"The best in training is {result.attributes[best.attribute].name}." if best else "None has a rule."
+    if best is not result.best:
+        caption += " Significant rules come first, and each counts only for the rows that have its attribute."
     return Table(["Attribute", *names], rows, caption)
 
 

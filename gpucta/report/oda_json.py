@@ -6,11 +6,12 @@ from gpucta.oda.performance import Confusion, strength
 from gpucta.oda.result import Aggregate, Assessment, Finding, ODAResult
 from gpucta.report.json import fields, headline, plain
 from gpucta.report.oda_words import ends_text, rule_lines
+from gpucta.tree.from_rule import best_finding
 
 
 @plain.register
 def _result(result: ODAResult) -> dict[str, Any]:
-    best = result.best
+    best = best_finding(result)
     document = {name: plain(getattr(result, name)) for name in result.__struct_fields__ if name != "findings"}
     return {
         "analysis": "oda",

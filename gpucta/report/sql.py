@@ -25,7 +25,8 @@ def tree_sql(tree: Tree) -> str:
     columns["tree_stopped"] = [int(answer.stopped) for answer in said]
     selected = ",\n".join(["routed.*", *(_lookup(name, nodes, values) for name, values in columns.items())])
     routing = "\n".join(f"    {line}" for line in _Routing(tree, nodes).case(0))
-    routed = f"  SELECT t.*,\n{routing} AS tree_endpoint\n  FROM my_table t"
+    # The table may have a tree_endpoint from an earlier tree, and SQLite takes the first column of a name.
+    routed = f"  SELECT\n{routing} AS tree_endpoint,\n    t.*\n  FROM my_table t"
     return f"{_PREAMBLE}\nSELECT {selected}\nFROM (\n{routed}\n) routed;\n"
 
 

@@ -1,4 +1,4 @@
-"""Saved models: versioned JSON that holds a result, and no row of the data."""
+"""Saved models: versioned JSON that holds a result, and no whole row of the data."""
 
 from gpucta.saved.file import Saved, load, save
 from gpucta.saved.kinds import kind_of, tree_of

@@ -9,9 +9,32 @@ from gpucta.oda.result import Assessment, Finding, ODAResult
 from gpucta.tree.model import Evidence, Node, Split, Tree
 
 
-def best_tree(result: ODAResult) -> Tree:
-    """The tree of the best attribute. If none has a rule, it is a lone root that predicts the largest class."""
-    return rule_tree(result, result.best or max(result.findings, key=lambda finding: finding.rows))
+def best_tree(result: ODAResult) -> Tree | None:
+    """The tree of the best attribute. Without a rule it is a lone root, and without any value there is none."""
+    finding = best_finding(result) or max(result.findings, key=lambda finding: finding.rows)
+    return rule_tree(result, finding) if finding.rows else None
+
+
+def best_finding(result: ODAResult) -> Finding | None:
+    """The finding that predicts. Of equals, the first.
+
+    Guarded, a significant rule comes before any other, and a rule earns credit only for the rows that it classifies.
+    Otherwise an attribute with two known values, or with a category for every few rows, would win by chance.
+    """
+    if not result.settings.guarded:
+        return result.best
+    most_rows = max(finding.rows for finding in result.findings)
+
+    def merit(finding: Finding) -> tuple[bool, float]:
+        assert finding.training is not None
+        table, test = finding.training.performance.main, finding.training.significance
+        gain = table.ess or 0.0
+        if result.settings.priors == "off" and table.total:
+            gain = (table.pac or 0.0) - 100 * max(table.actual) / table.total
+        significant = test is None or (test.adjusted_p or test.p.value) <= result.settings.cutoff
+        return significant, round(gain * finding.rows / most_rows, 8)
+
+    return max((finding for finding in result.findings if finding.training), key=merit, default=None)
 
 
 def rule_tree(result: ODAResult, finding: Finding) -> Tree:

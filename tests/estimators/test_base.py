@@ -105,3 +105,18 @@ def test_nullable_labels_keep_their_type_and_may_not_be_missing(nullable, kind):
     for lacking in (y.mask(y.index == 3), [None, *y[1:]]):
         with pytest.raises(UserError, match="y contains NaN, infinity or a missing value"):
             CTAClassifier().fit(FRAME, lacking)
+
+
+def test_a_loaded_model_matches_by_name_the_names_that_an_array_would_get(tmp_path):
+    frame = FRAME.set_axis(["x0", "x1", "x2"], axis=1)
+    fitted = CTAClassifier().fit(frame, Y)
+    fitted.save(tmp_path / "model.json")
+    loaded, expected = gpucta.load(tmp_path / "model.json"), fitted.predict(frame)
+    assert np.array_equal(loaded.predict(frame[["x1", "x0", "x2"]]), expected)
+    assert np.array_equal(loaded.predict(frame.set_axis(["x1", "x2", "x3"], axis=1)), expected)
+
+
+@pytest.mark.parametrize("estimator", [CTAClassifier(), gpucta.ODAClassifier()])
+def test_weights_whose_sum_would_overflow_are_refused(estimator):
+    with pytest.raises(UserError, match="weights are too large"):
+        estimator.fit(FRAME, Y, WEIGHTS * 1e307)

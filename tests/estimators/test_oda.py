@@ -44,3 +44,27 @@ def test_a_tie_rule_may_name_a_class():
     assert cuts == [(2.5,), (0.5,)]
     with pytest.raises(UserError, match="primary"):
         ODAClassifier(primary="best").fit(x, y)
+
+
+@pytest.mark.parametrize("priors", ["on", "off"])
+@pytest.mark.parametrize("rival", ["two values", "a tenth", "many categories"])
+def test_a_sparse_or_lucky_attribute_does_not_displace_a_sound_one(rival, priors):
+    rng = np.random.default_rng(0)
+    y, rows = np.arange(400) % 2, np.arange(400)
+    rivals = {
+        "two values": np.where(rows < 2, y, np.nan),
+        "a tenth": np.where(rows < 40, y, np.nan),
+        "many categories": np.char.add("c", rng.integers(0, 180, 400).astype(str)),
+    }
+    table = {"rival": rivals[rival], "sound": y + rng.normal(size=400)}
+    for method, best in (("guarded", "sound"), ("classic", "rival")):
+        model = ODAClassifier(method=method, priors=priors, iterations=500).fit(table, y)
+        assert model.feature_names_in_[model.feature_importances_.argmax()] == model.to_dict()["best"] == best
+        assert f"The best in training is {best}." in model.summary()
+
+
+def test_what_one_attribute_cannot_do_is_refused():
+    with pytest.raises(UserError, match="not 'stable'"):
+        ODAClassifier(loo="stable").fit(TABLE, KINDS)
+    with pytest.raises(UserError, match="Every value of X is missing"):
+        ODAClassifier().fit({"size": SIZES * np.nan}, KINDS)

@@ -71,3 +71,18 @@ def test_the_empty_tree_is_reported_as_none():
 
 def test_a_deep_tree_is_printed_without_recursion():
     assert f"[{2**1501 - 1}] age > 1499.5" in terminal.render(cta_blocks(as_result(chain(1500))))
+
+
+def test_minobs_is_claimed_only_where_it_applied():
+    table, y, _ = patients()
+    greedy, enumerated = (CTAClassifier(min_obs=301, enumerate=way).fit(table, y) for way in ("off", "root"))
+    assert "MINOBS has no effect" in greedy.summary()
+    assert "301" not in methods_text(greedy.result_, "1")
+    assert "No enumerated tree classifies the 301 rows" in enumerated.summary()
+    assert "no attribute met" not in enumerated.summary()
+
+
+@pytest.mark.parametrize(("priors", "score"), [(True, "WESS"), (False, "weighted PAC")])
+def test_the_methods_name_the_weighted_score_that_pruning_used(priors, score):
+    result = CTAClassifier(prune_priors=priors, max_level=1).fit(*patients()).result_
+    assert f"Pruning maximised {score} at" in methods_text(result, "1")

@@ -55,3 +55,7 @@ def test_labels_stay_text():
 def test_a_lacking_column_is_an_error_and_not_a_string():
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         run_sql(chain(1), {"other": [1]})
+
+
+def test_the_endpoints_of_an_earlier_tree_are_not_taken_for_its_own():
+    assert_sql_agrees(chain(2), {"age": [0, 5, None], "tree_endpoint": [7, 2, 2]})

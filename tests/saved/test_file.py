@@ -7,9 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpucta
+from gpucta.data.selection import sample_from_arrays
 from gpucta.errors import UserError
+from gpucta.oda.analysis import fit_oda
+from gpucta.runtime import Runtime
 from gpucta.saved import load, save
 from gpucta.saved.file import decode, encode
+from gpucta.saved.kinds import KINDS
+from gpucta.settings import Settings
 from tests.saved.fuzz import MODELS, damaged, use
 from tests.trees import as_result, chain, patients, random_tree
 
@@ -25,8 +30,30 @@ def test_a_file_of_the_first_format_still_predicts():
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
-def test_every_frozen_file_loads_and_reports(path):
-    assert use(path.read_bytes())
+def test_every_frozen_file_loads_whole_and_reports(path):
+    content = path.read_bytes()
+    saved = decode(content)
+    assert leaves(json.loads(content)) <= leaves(json.loads(encode(saved.result, saved.version)))
+    assert use(content)
+
+
+def leaves(part, place=()):
+    """Each value of a document, with its place. A field that loading passed over would be lacking afterwards."""
+    if not part or not isinstance(part, dict | list):
+        return {(*place, part or None)}
+    items = part.items() if isinstance(part, dict) else enumerate(part)
+    return {leaf for key, item in items for leaf in leaves(item, (*place, key))}
+
+
+def test_every_kind_of_model_has_a_frozen_file():
+    assert {load(path).kind for path in MODELS} == set(KINDS)
+
+
+def test_a_rule_of_no_values_is_reported_but_does_not_predict():
+    sample = sample_from_arrays({"age": [np.nan] * 3}, ["no", "yes", "yes"])
+    result = decode(encode(fit_oda(sample, Settings(), Runtime("cpu", 1)))).result
+    with pytest.raises(UserError, match="holds no single tree or rule"):
+        gpucta.Model(result)
 
 
 @given(st.integers(0, 10**6), st.integers(0, 10))

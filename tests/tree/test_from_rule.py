@@ -17,6 +17,9 @@ def test_the_tree_classifies_as_the_rule_does(case):
         sample.x[0, sample.y == 1] = np.nan
     result = fit_oda(sample, case.settings(), Runtime("cpu", 1))
     (finding,), tree, known = result.findings, best_tree(result), ~np.isnan(sample.x[0])
+    if not known.any():
+        assert tree is None
+        return
     check_result(tree)
     places, _ = route(tree, sample.x[:, known])
     for place in tree.endpoints:
