@@ -13,7 +13,15 @@ from gpucta_kernels.cpu.trials import lay_out
 from gpucta_kernels.streams import advanced, mixed, seeded
 from gpucta_kernels.two_class.criterion import EITHER_WAY
 from gpucta_kernels.two_class.shuffles import DRAWS, shuffle_sums
-from gpucta_kernels.two_class.trials import BUCKET_BITS, CLASSES, CLASSES_AMONG_WEIGHTS, PAIRS, THRESHOLD, stream_key
+from gpucta_kernels.two_class.trials import (
+    BUCKET_BITS,
+    CLASSES,
+    CLASSES_AMONG_WEIGHTS,
+    MIRRORED,
+    PAIRS,
+    THRESHOLD,
+    stream_key,
+)
 from gpucta_kernels.two_class.walks import step
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow")
@@ -38,7 +46,9 @@ def walked(index):
 
 def shuffled(index, bucket_bits, rows=5):
     scratch = np.empty(rows, np.int64), np.empty(2 << bucket_bits, np.int64), np.empty(DRAWS, np.uint32)
-    shuffle_sums(mixed(7, index), np.arange(1, rows + 1), np.array([0, rows, 0, rows, 1, 1, 0, bucket_bits]), scratch)
+    shuffle_sums(
+        mixed(7, index), np.arange(1, rows + 1), rows, np.array([0, rows, 0, rows, 1, 1, 0, bucket_bits]), scratch
+    )
     return np.diff(scratch[0], prepend=0).tolist()
 
 
@@ -90,24 +100,25 @@ def weighted_case(rows, levels, permuted, categorical=False, rules=EITHER_WAY):
 
 
 @pytest.mark.parametrize("rules", [1, 2, EITHER_WAY])
-@pytest.mark.parametrize(("rows", "levels"), [(150, 0), (1201, 0), (1201, 30)])
+@pytest.mark.parametrize(("rows", "levels"), [(150, 0), (1201, 0), (1201, 30), (1200, 30)])
 def test_buckets_decide_as_the_whole_shuffle_would(rows, levels, rules):
     trials, _, _ = weighted_case(rows, levels, PAIRS, rules=rules)
     spec, values, draws = trials.specs[0], trials.values[:rows], 40
     assert spec[BUCKET_BITS]
     scratch = np.empty(rows, np.int64), np.empty(1 << 17, np.int64), np.empty(DRAWS, np.uint32)
     for index in range(draws):
-        shuffle_sums(mixed(stream_key(3, spec), index), values, spec, scratch)
+        shuffle_sums(mixed(stream_key(3, spec), index), values, rows, spec, scratch)
         sums = scratch[0][trials.guide[:rows] > 0]
         scores = [sums.max() - values[values < 0].sum(), values[values > 0].sum() - sums.min()]
-        best = max(score for bit, score in zip((1, 2), scores, strict=True) if rules & bit)
+        bits = (2, 1) if spec[MIRRORED] else (1, 2)
+        best = max(score for bit, score in zip(bits, scores, strict=True) if rules & bit)
         trials.specs[:2, THRESHOLD] = best * (1 - 1e-12), best * (1 + 1e-12)
         if best > 0.501 * np.abs(values).sum():  # Below chance, a rule might get no row of one class right.
             assert count_hits(trials, np.arange(2), index, index + 1, 1, lambda _: None).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("permuted", [PAIRS, CLASSES_AMONG_WEIGHTS])
-@pytest.mark.parametrize(("levels", "categorical"), [(0, False), (6, False), (6, True)])
+@pytest.mark.parametrize(("levels", "categorical"), [(0, False), (2, False), (6, False), (6, True)])
 def test_weighted_p_agrees_with_numpys_shuffles(permuted, levels, categorical):
     trials, thresholds, (values, labels, weights) = weighted_case(603, levels, permuted, categorical)
     draws, order = 4000, np.argsort(values)

@@ -33,7 +33,8 @@ def _count(trials: Trials, specs: Floats, work: Work) -> Ints:
     hits = np.zeros(len(specs), int64)
     common = specs, work, trials.seed, hits
     if trials.permuted == PAIRS:
-        scratch = tuple(map(aligned, scratch_sizes(specs), (int64, int64, uint32)))
+        rows, buckets, words = scratch_sizes(specs)
+        scratch = aligned(rows, int64), aligned(buckets, int64), aligned(words, uint32)
         shuffle(*common, (trials.categorical, trials.rules), trials.guide, trials.values, scratch)
         return hits
     lanes, sums = aligned(WORDS, uint32), aligned(5 * LANES, float64)

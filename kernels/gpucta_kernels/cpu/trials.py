@@ -13,11 +13,11 @@ from gpucta_kernels.streams import mixed
 from gpucta_kernels.two_class.criterion import TIE
 from gpucta_kernels.two_class.deals import set_admitted
 from gpucta_kernels.two_class.lattice import crossing_mass, fisher
-from gpucta_kernels.two_class.shuffles import UNIT, bucket_bits
+from gpucta_kernels.two_class.shuffles import UNIT, arrange
 from gpucta_kernels.two_class.trials import (
-    BUCKET_BITS,
     CLASSES,
     LENGTH,
+    MIRRORED,
     ONES,
     PADDING,
     PAIRS,
@@ -50,7 +50,7 @@ def lay_out(
 ) -> Trials:
     """Trials on these orders. START is each one's place in `orders`, whose row numbers index `weights`."""
     places = specs[:, START].astype(np.int64)
-    specs = np.column_stack([specs, np.zeros(len(specs))])
+    specs = np.column_stack([specs, np.zeros((len(specs), MIRRORED - THRESHOLD))])
     stops = np.cumsum(specs[:, LENGTH] + PADDING)
     specs[:, START] = stops - specs[:, LENGTH] - PADDING
     size = int(stops[-1])
@@ -61,8 +61,8 @@ def lay_out(
     for place, spec in zip(places, specs if permuted != CLASSES else (), strict=False):
         start, length = int(spec[START]), int(spec[LENGTH])
         values[start : start + length], spec[THRESHOLD] = _fixed_point(orders[place:][:length], spec, weights, permuted)
-        if permuted == PAIRS and not categorical:
-            spec[BUCKET_BITS] = bucket_bits(guide[start : start + length])
+        if permuted == PAIRS:
+            arrange(spec, guide[start:], categorical)
     return Trials(permuted, categorical, rules, rescaled, seed, specs, guide, bounds, values)
 
 

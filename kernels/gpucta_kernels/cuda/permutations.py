@@ -196,7 +196,7 @@ def deal_categories(
         _, _, total, total1 = _weigh(state, ones_left, length, all_weights[start : start + length])
         sizes = dealt_sizes(total, total1, kind[0] > 0)
         for block in range(int(spec[BLOCKS])):
-            stop = int64(ends[start + block])
+            stop = int(ends[start + block])
             weights = all_weights[start + position : start + stop]
             state, ones_left, weight, weight1 = _weigh(state, ones_left, length - position, weights)
             tally, position = with_category(tally, weight, weight1, sizes), stop

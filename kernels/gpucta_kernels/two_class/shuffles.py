@@ -9,13 +9,14 @@ A permutation drops each row into a random bucket, and then shuffles each bucket
 decided without the shuffle.
 """
 
+import numpy as np
 from numpy import int64, uint32, uint64
 
 from gpucta_kernels.arrays import Floats, Ints, Word, Words
 from gpucta_kernels.compiling import inlined, shared
 from gpucta_kernels.streams import mixed, scaled
 from gpucta_kernels.two_class.criterion import DEGENERATE
-from gpucta_kernels.two_class.trials import BLOCKS, BUCKET_BITS, LENGTH, ONES, THRESHOLD
+from gpucta_kernels.two_class.trials import BLOCKS, BUCKET_BITS, LAST_CUT, LENGTH, MIRRORED, ONES, THRESHOLD
 from gpucta_kernels.two_class.walks import NO_TALLY, tallied, tally_reaches
 
 UNIT = 2.0**61  # The scaled weights of both classes add up to this.
@@ -26,11 +27,22 @@ _NEVER = 2**62
 Scratch = tuple[Ints, Ints, Words]
 
 
-def bucket_bits(may_cut: Words) -> int:
-    """log2 of the buckets that suit an ordered attribute. Their bounds are too loose where one value is most rows."""
-    rows = len(may_cut)
-    worthwhile = rows >= 128 and may_cut[rows // 4 : rows - rows // 4].sum() > 1
-    return min((rows.bit_length() + 4) // 2, 16) * bool(worthwhile)
+def arrange(spec: Floats, guide: Words, categorical: bool) -> None:
+    """Choose how a trial is shuffled. Rows past the last cut need no shuffle, so a large block is put there."""
+    rows = int(spec[LENGTH])
+    if categorical:
+        ends = guide[: int(spec[BLOCKS])]
+        ends[:] = np.sort(np.diff(ends, prepend=0)).cumsum()
+        spec[LAST_CUT] = ends[:-1].max(initial=0)
+        return
+    cuts = np.flatnonzero(guide[:rows]) + 1
+    first, last = cuts.min(initial=rows), cuts.max(initial=0)
+    spec[LAST_CUT], spec[MIRRORED] = min(last, rows - first), rows - first < last
+    if spec[MIRRORED]:
+        guide[: rows - 1] = guide[: rows - 1][::-1]
+    # The buckets' bounds are too loose where one value is most of the rows.
+    if rows >= 128 and guide[rows // 4 : rows - rows // 4].sum() > 1:
+        spec[BUCKET_BITS] = min((rows.bit_length() + 4) // 2, 16)
 
 
 def scratch_sizes(specs: Floats) -> tuple[int, int, int]:
@@ -62,34 +74,33 @@ def shuffle_reaches(
     clear = threshold > max(total0, total1)
     if not clear and rules & DEGENERATE:
         return True
-    high = threshold - total1 if rules & 1 else _NEVER
-    low = total0 - threshold if rules & 2 else -_NEVER
+    high = threshold - total1 if rules & (2 if spec[MIRRORED] else 1) else _NEVER
+    low = total0 - threshold if rules & (1 if spec[MIRRORED] else 2) else -_NEVER
     if clear and spec[BUCKET_BITS]:
         may_reach, reaches_uncut = _bucket_bounds(key, values, spec, low, high, scratch)
         if not may_reach or (reaches_uncut and spec[BLOCKS] == spec[LENGTH]):
             return may_reach
-    shuffle_sums(key, values, spec, scratch)
-    sums = scratch[0][: len(values)]
+    needed, sums = int(spec[LAST_CUT]) if clear else len(values), scratch[0][: len(values)]
+    shuffle_sums(key, values, needed, spec, scratch)
+    sums[len(sums) - 1] = total0 - total1
     if categorical:
         return _categories_reach(sums, guide, spec, total1, clear, rules)
     if clear:
-        return _any_beyond(sums, guide, 0, len(sums), low, high)
+        return _any_beyond(sums, guide, 0, needed, low, high)
     return _any_beyond(sums, guide, _find(sums, 0, 1), _find(sums, 1, -1), -_NEVER, high) or _any_beyond(
         sums, guide, _find(sums, 1, 1), _find(sums, 0, -1), low, _NEVER
     )
 
 
 @inlined
-def shuffle_sums(key: Word, values: Ints, spec: Floats, scratch: Scratch) -> None:
-    """Leave the permuted values' running sums in the pool. Each takes the place that a Fisher-Yates step frees."""
+def shuffle_sums(key: Word, values: Ints, needed: int, spec: Floats, scratch: Scratch) -> None:
+    """Leave the permutation's first running sums in the pool. Each takes the place that a Fisher-Yates step frees."""
     pool, ends, draws = scratch
     length, total, bucket, end = len(values), int64(0), 0, 0
     _gather(key, values, spec, scratch)
-    for first in range(0, length, DRAWS):
-        position, stop = first, min(first + DRAWS, length)
-        for i in range((stop - first + 1) // 2):
-            bits = mixed(key, length + first // 2 + i)
-            draws[uint64(2 * i)], draws[uint64(2 * i + 1)] = uint32(bits), uint32(bits >> uint64(32))
+    for first in range(0, needed, DRAWS):
+        position, stop = first, min(first + DRAWS, needed)
+        _draw(key, 2 * length + first, stop - first, draws)
         while position < stop:
             while end == position:
                 bucket, end = bucket + 1, ends[bucket]
@@ -102,33 +113,33 @@ def shuffle_sums(key: Word, values: Ints, spec: Floats, scratch: Scratch) -> Non
 
 
 @inlined
-def _draw_buckets(key: Word, first: int, spec: Floats, draws: Words) -> int:
-    """The bucket of each of the next rows, and how many there are."""
-    size, mask = min(DRAWS, int(spec[LENGTH]) - first), uint32((1 << int(spec[BUCKET_BITS])) - 1)
-    half = uint64((size + 3) // 4 * 2)
-    for i in range(half >> uint64(1)):
-        bits = mixed(key, uint64(first // 4) + i)
+def _draw(key: Word, first: int, size: int, draws: Words) -> None:
+    """The words of a stream from an even place on."""
+    for i in range(uint64((size + 1) // 2)):
+        bits = mixed(key, uint64(first // 2) + i)
         draws[i + i], draws[i + i + uint64(1)] = uint32(bits), uint32(bits >> uint64(32))
-    for i in range(half):
-        draws[i], draws[half + i] = draws[i] & mask, (draws[i] >> uint32(16)) & mask
-    return size
+
+
+@inlined
+def _bucket(draws: Words, pair: Word, second: Word, mask: Word) -> Word:
+    """Each word serves a pair of rows."""
+    return uint64(draws[pair]) >> uint64(16 * second) & mask
 
 
 @inlined
 def _bucket_bounds(key: Word, values: Ints, spec: Floats, low: Word, high: Word, scratch: Scratch) -> tuple[bool, bool]:
     """Whether some running sum may be beyond the bounds, and whether one at the end of a bucket is."""
     _, sums, draws = scratch
-    count = 1 << int(spec[BUCKET_BITS])
+    count, mask = 1 << int(spec[BUCKET_BITS]), uint64((1 << int(spec[BUCKET_BITS])) - 1)
     for i in range(2 * count):
         sums[i] = 0
     falls, rises = sums[:count], sums[count:]
-    for first in range(0, len(values), DRAWS):
-        size, rest = _draw_buckets(key, first, spec, draws), values[first:]
+    for first in range(0, len(values), 2 * DRAWS):
+        size, rest = min(2 * DRAWS, len(values) - first), values[first:]
+        _draw(key, first // 2, (size + 1) // 2, draws)
         ones = min(max(int(spec[ONES]) - first, 0), size)
-        for i in range(uint64(ones)):
-            falls[draws[i]] += rest[i]
-        for i in range(uint64(ones), uint64(size)):
-            rises[draws[i]] += rest[i]
+        _add_up(falls, rest, 0, ones, draws, mask)
+        _add_up(rises, rest, ones, size, draws, mask)
     total, may_reach, reaches = int64(0), False, False
     for i in range(uint64(count)):
         if total + rises[i] >= high or total + falls[i] <= low:
@@ -139,10 +150,22 @@ def _bucket_bounds(key: Word, values: Ints, spec: Floats, low: Word, high: Word,
 
 
 @inlined
+def _add_up(sums: Ints, values: Ints, first: int, stop: int, draws: Words, mask: Word) -> None:
+    if first & 1 and first < stop:
+        sums[_bucket(draws, first // 2, 1, mask)] += values[first]
+    for pair in range(uint64((first + 1) // 2), uint64(stop // 2)):
+        even, odd = _bucket(draws, pair, 0, mask), _bucket(draws, pair, 1, mask)
+        sums[even] += values[pair + pair]
+        sums[odd] += values[pair + pair + uint64(1)]
+    if stop & 1 and first < stop:
+        sums[_bucket(draws, stop // 2, 0, mask)] += values[stop - 1]
+
+
+@inlined
 def _gather(key: Word, values: Ints, spec: Floats, scratch: Scratch) -> None:
     """Put the values in the pool bucket by bucket, and note where each bucket ends."""
     pool, ends, draws = scratch
-    count = 1 << int(spec[BUCKET_BITS])
+    count, mask = 1 << int(spec[BUCKET_BITS]), uint64((1 << int(spec[BUCKET_BITS])) - 1)
     if count == 1:
         for i in range(len(values)):
             pool[i] = values[i]
@@ -150,16 +173,17 @@ def _gather(key: Word, values: Ints, spec: Floats, scratch: Scratch) -> None:
         return
     for i in range(count + 1):
         ends[i] = 0
-    for first in range(0, len(values), DRAWS):
-        for i in range(_draw_buckets(key, first, spec, draws)):
-            ends[uint64(draws[i]) + uint64(1)] += 1
-    for i in range(count):
-        ends[i + 1] += ends[i]
-    for first in range(0, len(values), DRAWS):
-        rest = values[first:]
-        for i in range(_draw_buckets(key, first, spec, draws)):
-            pool[uint64(ends[draws[i]])] = rest[i]
-            ends[draws[i]] += 1
+    for placing in range(2):  # Count, and then place.
+        for first in range(0, len(values), 2 * DRAWS):
+            size, rest = min(2 * DRAWS, len(values) - first), values[first:]
+            _draw(key, first // 2, (size + 1) // 2, draws)
+            for i in range(uint64(size)):
+                bucket = _bucket(draws, i >> uint64(1), int64(i & uint64(1)), mask)
+                if placing:
+                    pool[uint64(ends[bucket])] = rest[i]
+                ends[bucket + uint64(1 - placing)] += 1
+        for i in range(0 if placing else count):
+            ends[i + 1] += ends[i]
 
 
 @inlined

@@ -14,7 +14,7 @@ from gpucta_kernels.streams import mixed
 
 # The fields of a trial. START is its place in the arrays that have an entry for each position.
 START, LENGTH, ONES, BLOCKS, SCALE0, SCALE1, THRESHOLD = range(7)
-BUCKET_BITS = 7  # Added when a trial is laid out; see `shuffles`.
+BUCKET_BITS, LAST_CUT, MIRRORED = range(7, 10)  # Added when it is laid out; see `shuffles.arrange`.
 PADDING = 8  # Spare positions after each trial, so that unrolled loops need no remainder.
 
 # What is permuted.
