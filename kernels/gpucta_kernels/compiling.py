@@ -10,7 +10,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
-from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,12 +33,12 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a CPU entry point on first use. It releases the GIL, and may not allocate."""
-    return _compiled(function, allocates=False)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """As `kernel`, for one that makes arrays of its own. It pays for reference counts."""
-    return _compiled(function, allocates=True)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    if not numba.config.DISABLE_JIT:
+        # With no writable folder anywhere, numba raises; each run then compiles afresh.
+        with suppress(RuntimeError):
+            dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 @contextmanager
@@ -61,15 +60,6 @@ def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def _compiled(function: Function, allocates: bool) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)(function)
-    if not numba.config.DISABLE_JIT:
-        # With no writable folder anywhere, numba raises; each run then compiles afresh.
-        with suppress(RuntimeError):
-            dispatcher._cache = _Cache(function, allocates)
-    return cast(Function, dispatcher)
-
-
 @cache
 def _sources(module: str) -> frozenset[bytes]:
     """The text of a kernel module and of every kernel module that it imports."""
@@ -84,9 +74,8 @@ def _sources(module: str) -> frozenset[bytes]:
 class _Cache(caching.FunctionCache):
     """numba's cache, keyed on imported helpers too: its own goes stale when one of them changes."""
 
-    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._allocates = allocates
         stamp = hashlib.sha256(b"".join(sorted(_sources(function.__module__)))).digest()
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
         # numba compares versions before it unpickles an index, and stamps only after. A stale index may name a type
@@ -96,8 +85,6 @@ class _Cache(caching.FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first imports all of numba's lowering code, and SciPy's BLAS with it.
         # That is half of a small job's time, and machine code from the cache needs none of it.
-        if self._allocates:
-            rtsys.initialize(target_context)
         with suppress(OSError):
             return self._load_overload(sig, target_context)
 
