@@ -4,10 +4,9 @@ import logging
 import pickle
 import pkgutil
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -52,24 +51,44 @@ class DaskExecutor(Executor):
         self._client, self._workers = client, workers
 
     def map(self, fn: Callable[..., Any], *iterables: Iterable[Any], **_: Any) -> Iterator[Any]:
+        early: dict[int, Any] = {}
+        turn = 0
+        with closing(self._as_finished(fn, zip(*iterables, strict=False))) as results:
+            for place, result in results:
+                early[place] = result
+                while turn in early:
+                    yield early.pop(turn)
+                    turn += 1
+
+    def _as_finished(self, fn: Callable[..., Any], tasks: Iterable[Any]) -> Generator[tuple[int, Any]]:
+        """Each result is fetched at once. While it waited for its turn on a worker, it could be lost with it."""
         from cloudpickle import dumps
+        from distributed import as_completed
 
         # Scattered data would be lost with their worker. The result of a task is made again.
         function = self._submit(0, bytes, dumps(fn))
-        pending: deque[tuple[Any, int]] = deque()
-        in_flight = 0
+        finishing, in_flight = as_completed(loop=self._client.loop), 0
+        pending: dict[Any, tuple[int, int]] = {}
+
+        def fetch() -> tuple[int, Any]:
+            nonlocal in_flight
+            result = _result(future := next(finishing))
+            place, size = pending.pop(future)
+            in_flight -= size
+            future.release()
+            return place, result
+
         try:
-            for place, arguments in enumerate(map(dumps, zip(*iterables, strict=False))):
-                pending.append((self._submit(-place, _call, gpucta.__version__, function, arguments), len(arguments)))
+            for place, arguments in enumerate(map(dumps, tasks)):
+                finishing.add(future := self._submit(-place, _call, gpucta.__version__, function, arguments))
+                pending[future] = place, len(arguments)
                 in_flight += len(arguments)
-                while in_flight > _BYTES_IN_FLIGHT and len(pending) > 2 * self._workers:
-                    yield _result(pending[0][0])
-                    in_flight -= pending.popleft()[1]
+                while finishing.has_ready() or (in_flight > _BYTES_IN_FLIGHT and len(pending) > 2 * self._workers):
+                    yield fetch()
             while pending:
-                yield _result(pending[0][0])
-                pending.popleft()
+                yield fetch()
         finally:
-            for future, _size in pending:
+            for future in pending:
                 future.release()
 
     def _submit(self, priority: int, function: Callable[..., Any], *arguments: Any) -> Any:

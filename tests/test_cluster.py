@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from functools import partial
 from pathlib import Path
 
@@ -124,7 +125,11 @@ def test_a_killed_worker_costs_only_its_block(client, path, tmp_path, monkeypatc
     def dying_once(log, work, block):
         with Path(log).open("a") as file:
             print(block.names[0], file=file)
-        if block.names[0] == "c14" and Path(log).read_text().split().count("c14") == 1:
+        begun = Path(log).read_text().split()
+        if block.names[0] == begun[0]:
+            time.sleep(1.5)  # Later blocks finish first, on the worker that will die.
+        if block.names[0] == "c34" and begun.count("c34") == 1:
+            time.sleep(0.5)  # The result before it may be on its way.
             os._exit(1)
         return work(block)
 
@@ -134,8 +139,8 @@ def test_a_killed_worker_costs_only_its_block(client, path, tmp_path, monkeypatc
     )
     assert screened(path, cluster=client) == expected
     begun = Path(log).read_text().split()
-    assert (begun.count("c14"), len(set(begun))) == (2, 8)
-    assert len(begun) <= 10  # The result before it may have been on its way.
+    assert (begun.count("c34"), len(set(begun))) == (2, 8)
+    assert len(begun) <= 10  # Under load, one more may not have been fetched.
 
 
 def test_a_lost_scheduler_is_reported_without_a_traceback(path, monkeypatch, capsys):
