@@ -23,6 +23,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise UserError(f"Two outputs are both named {output}.", "Give each its own name.")
         if output.is_dir():
             raise UserError(f"The output {output} is a folder.", "Name a file.")
+        if output.exists() and not os.access(output, os.W_OK):
+            raise UserError(f"The output {output} is read-only.", "Make it writable, or name another.")
         if not output.parent.is_dir():
             raise UserError(f"The folder of the output {output} does not exist.", "Create it, or name another.")
         earlier.append(output)

@@ -75,3 +75,10 @@ def test_an_input_under_another_name_is_no_output(old, link):
     link(old, old.parent / "other")
     with pytest.raises(UserError, match="also an input"):
         check_outputs([old.parent / "other"], [old])
+
+
+def test_a_read_only_file_is_no_output(old, monkeypatch):
+    check_outputs([old], [])
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write anything.
+    with pytest.raises(UserError, match="read-only"):
+        check_outputs([old], [])

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpucta.data.sample import Sample
 from gpucta.errors import UserError
+from gpucta.oda.checks import check_weight_total
 from gpucta.oda.significance import sidak_level
 from gpucta.oda.two_class import Plan
 from gpucta.settings import MAX_ITERATIONS, MonteCarlo, Settings
@@ -19,7 +20,6 @@ ENUMERATION_LIMIT = 1e13
 LARGEST_NAMED_NODE = 2**61
 # Past this ratio of weights, leaving out the heaviest row would lose the others to rounding.
 WEIGHT_RATIO_LIMIT = 1e12
-WEIGHT_TOTAL_LIMIT = 1e304  # Percentages of it do not overflow.
 GUARDED_DRAWS = 1000  # For each attribute tried.
 
 
@@ -47,11 +47,6 @@ def check_cta(sample: Sample, settings: Settings) -> None:
             f"rows × attributes³ (attributes² with ROOT) may be at most {ENUMERATION_LIMIT:g}.",
             "Screen the attributes first, use ENUMERATE ROOT, or grow the tree without enumeration.",
         )
-
-
-def check_weight_total(weights: Floats | None) -> None:
-    if weights is not None and (weights / WEIGHT_TOTAL_LIMIT).sum() > 1:
-        raise UserError(f"The weights are too large: their sum is over {WEIGHT_TOTAL_LIMIT:g}.", "Scale them down.")
 
 
 def check_weights(sample: Sample) -> None:

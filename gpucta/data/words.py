@@ -113,7 +113,9 @@ def meaning(label: Label, decimal: str = ".") -> float | str:
 def match_labels(labels: Iterable[Label], levels: Sequence[Label], decimal: str = ".") -> list[int | None]:
     """The place of each label among the levels: where it is spelled the same, or else where it means the same."""
     spelled = {level: place for place, level in enumerate(levels)}
-    meant = {meaning(level): place for place, level in enumerate(levels)}
+    meant: dict[float | str, int | None] = {}
+    for place, level in enumerate(levels):  # Beside AA and Aa, aa is neither.
+        meant[meaning(level)] = None if meaning(level) in meant else place
     words = answer_words(levels)
     answered = {words.get(str(level).casefold()): place for level, place in spelled.items()}
     meant = {word: answered[answer] for word, answer in words.items()} | meant

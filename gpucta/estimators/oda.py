@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import Tags
 
-from gpucta.cta.problem import check_weight_total
 from gpucta.data.sample import Sample
 from gpucta.estimators.base import TreeClassifier
 from gpucta.estimators.parameters import settings_of
@@ -73,7 +72,6 @@ class ODAClassifier(TreeClassifier):
     def _analyse(self, sample: Sample) -> ODAResult:
         require(self.loo in ("off", "report"), f"loo is 'off' or 'report' for one attribute, not {self.loo!r}.")
         require(not np.isnan(sample.x).all(), "Every value of X is missing.")
-        check_weight_total(sample.weights)
         ties = {"primary": _tie_rule(self.primary), "secondary": _tie_rule(self.secondary)}
         return fit_oda(sample, settings_of(self, ["degen"], seed=self._seed(), **ties), self._runtime())
 

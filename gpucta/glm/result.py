@@ -4,6 +4,7 @@ from operator import lt
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gpucta.glm.factors import MAX_TABLE_CELLS, require, table_size
 from gpucta.glm.model import GLMModel
@@ -164,7 +165,7 @@ class GLMResult(Struct, frozen=True, kw_only=True):
     advice: tuple[Merge, ...]
     notes: tuple[str, ...]  # Such as rows and columns that were left out.
     model: GLMModel
-    counts: Counts | None  # Unless there are very many.
+    counts: Counts | None  # Unless there are very many, or `without_rows` took them out.
 
     def __post_init__(self) -> None:
         """A result may come from a file, so its parts must be seen to agree."""
@@ -182,3 +183,10 @@ class GLMResult(Struct, frozen=True, kw_only=True):
             require(len(counts.y) == max(len(self.model.classes), 1), "the counts do not match the classes")
             require({len(counts.n), *map(len, counts.y)} == {len(counts.places)}, "the counts do not match the cells")
             require(min(counts.n, default=0) > 0 and max(counts.n) < 2**63, "a count is out of range")
+
+
+def without_rows(result: GLMResult) -> GLMResult:
+    """A cell of one observation is a row of the data, so a table that has any is not saved."""
+    counts = result.counts
+    thin = counts and 1 in (counts.y[0] if result.model.loglinear else counts.n)
+    return replace(result, counts=None) if thin else result

@@ -1,10 +1,11 @@
 """Aggregated confusion tables: how a rule does on ever more extreme rows (Yarnold, 2013)."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from gpucta.oda.cells import Cells
 from gpucta.oda.performance import Confusion
-from gpucta.oda.result import Aggregate, Rule
+from gpucta.oda.result import Aggregate, Assessment, ODAResult, Rule
 
 # A measured attribute has about as many tables as rows. Among many attributes, each keeps fewer.
 MOST_TABLES, _FEWEST_TABLES, _TABLES_IN_ALL = 500, 20, 5000
@@ -47,6 +48,24 @@ def by_attribute(cells: Cells, rule: Rule, most: int = MOST_TABLES) -> tuple[Agg
         Aggregate(low, high, Confusion((tuple(first), tuple(second))), share)
         for low, high, (first, second), share in zip(*(column.tolist() for column in columns), strict=True)
     )
+
+
+def without_rows(result: ODAResult) -> ODAResult:
+    """Tables that drop a row at a time list each row's value and class, so they are not saved."""
+    findings = (
+        replace(each, training=_coarse(each.training), loo=_coarse(each.loo), holdout=_coarse(each.holdout))
+        for each in result.findings
+    )
+    return replace(result, findings=tuple(findings))
+
+
+def _coarse(assessment: Assessment | None) -> Assessment | None:
+    if assessment is None or not assessment.by_attribute:
+        return assessment
+    totals = [assessment.performance.counts.total, *(table.counts.total for table in assessment.by_attribute), 0]
+    if not assessment.tables_omitted and -np.diff(totals).max() > 2:  # Each drops a value on both sides.
+        return assessment
+    return replace(assessment, by_attribute=(), tables_omitted=assessment.tables_omitted + len(assessment.by_attribute))
 
 
 def _levels_below(cells: Cells, rule: Rule) -> int:

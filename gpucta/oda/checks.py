@@ -6,20 +6,28 @@ from gpucta.data.dataset import listing
 from gpucta.data.sample import Sample
 from gpucta.errors import UserError
 from gpucta.settings import Settings, TieRule
+from gpucta_kernels.arrays import Floats
 
 MOST_CLASSES = 12  # The work doubles with each class whose place is free.
 MOST_DIRECTED_CLASSES = 50
 MOST_GROUPS = 100
 MOST_OBSERVATIONS = 2_000_000_000  # The rows that a table stands for.
+WEIGHT_TOTAL_LIMIT = 1e304  # Percentages of it do not overflow.
 _MOST_ASSIGNMENT_CELLS = 1 << 26  # Categories, times sets of classes.
 
 
 def check_oda(sample: Sample, settings: Settings) -> None:
     _check_classes(sample, settings)
     _check_sizes(sample, settings)
+    check_weight_total(sample.weights)
     for rule in (settings.primary, settings.secondary):
         if rule is not None:
             _check_tie_rule(rule, sample)
+
+
+def check_weight_total(weights: Floats | None) -> None:
+    if weights is not None and (weights / WEIGHT_TOTAL_LIMIT).sum() > 1:
+        raise UserError(f"The weights are too large: their sum is over {WEIGHT_TOTAL_LIMIT:g}.", "Scale them down.")
 
 
 def _check_classes(sample: Sample, settings: Settings) -> None:

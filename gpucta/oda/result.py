@@ -1,4 +1,4 @@
-"""What an analysis of single attributes returns. It holds no row of the data."""
+"""What an analysis of single attributes returns."""
 
 from itertools import chain, pairwise
 

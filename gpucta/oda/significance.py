@@ -11,7 +11,7 @@ class PValue(Struct, frozen=True):
 
     value: float
     source: Literal["exact", "bound", "sampled", "fisher", "asymptotic"]
-    hits: float | None = None
+    hits: int | float | None = None  # Under ADJUST, a tie is half a hit.
     draws: int | None = None
 
 

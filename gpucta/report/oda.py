@@ -155,6 +155,8 @@ def _aggregate_blocks(result: ODAResult, finding: Finding) -> list[Block]:
             blocks.append(_aggregates(result, finding, name, assessment.by_class, True))
         if assessment.by_attribute:
             blocks.append(_by_attribute(result, finding, name, assessment))
+    if any(each.tables_omitted and not each.by_attribute for each in _distinct(finding).values()):
+        blocks.append(Paragraph("Aggregated tables that would show single rows were not saved."))
     return blocks
 
 

@@ -11,7 +11,7 @@ from gpucta import __version__
 from gpucta.errors import UserError, located
 from gpucta.files import replacing
 from gpucta.saved.checks import check_result
-from gpucta.saved.kinds import KINDS, derived_tree, kind_of, struct_of
+from gpucta.saved.kinds import KINDS, derived_tree, kind_of, struct_of, without_rows
 
 FORMAT = 1  # It rises only when an older gpucta would misread a file. A new optional field leaves it alone.
 MOST_BYTES = 500_000_000
@@ -32,7 +32,7 @@ class Saved(Struct, Generic[Result], frozen=True, kw_only=True, omit_defaults=Tr
 
 
 def save(path: str | PathLike[str], result: Any, version: str = __version__) -> None:
-    content = encode(result, version)
+    content = encode(without_rows(result), version)
     with replacing(Path(path)) as scratch:
         scratch.write_bytes(content)
 

@@ -13,15 +13,16 @@ class Kind(NamedTuple):
 
     struct: str  # module:Class. It is imported only when a file of this kind is read.
     tree: str | None  # What predicts, if anything: an attribute of the result, or a module:function of it.
+    stripped: str | None = None  # A module:function that takes out the parts which list single rows.
 
 
 # The keys are written into files, and so never change.
 KINDS = {
-    "glm": Kind("gpucta.glm.result:GLMResult", None),
+    "glm": Kind("gpucta.glm.result:GLMResult", None, "gpucta.glm.result:without_rows"),
     "grown": Kind("gpucta.tree.grown:GrownTree", "tree"),
     "edited_cta": Kind("gpucta.editing.result:EditedCTA", "tree"),
     "cta": Kind("gpucta.cta.result:CTAResult", "final.tree"),
-    "oda": Kind("gpucta.oda.result:ODAResult", "gpucta.tree.from_rule:best_tree"),
+    "oda": Kind("gpucta.oda.result:ODAResult", "gpucta.tree.from_rule:best_tree", "gpucta.oda.aggregates:without_rows"),
 }
 
 
@@ -32,6 +33,11 @@ def kind_of(result: Any) -> str:
 
 def struct_of(kind: str) -> type:
     return resolve_name(KINDS[kind].struct)
+
+
+def without_rows(result: Any) -> Any:
+    path = KINDS[kind_of(result)].stripped
+    return resolve_name(path)(result) if path else result
 
 
 def tree_of(result: Any) -> Tree:

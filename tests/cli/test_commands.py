@@ -10,6 +10,7 @@ from gpucta.cli.main import main
 from gpucta.examples import EXAMPLES, loan_data
 from gpucta.program.jobs import Job
 from gpucta.saved import load
+from gpucta.saved.kinds import without_rows
 
 TREE = ["tree", "patients.csv", "--class", "died"]
 
@@ -85,7 +86,7 @@ def test_oda_options_give_exactly_what_the_program_gives():
     assert main(["oda", *TREE[1:], *options.split()]) == 0
     (expected,), ours = gpucta.run_program("p.pgm"), load(Path("model.json")).result
     assert ours.settings == expected.settings
-    for mine, theirs in zip(ours.findings, expected.findings, strict=True):
+    for mine, theirs in zip(ours.findings, without_rows(expected).findings, strict=True):
         assert (mine.rule, mine.training, mine.loo, mine.holdout) == (
             theirs.rule,
             theirs.training,

@@ -42,4 +42,5 @@ def test_only_numbers_that_need_a_mark_tell_it():
 
 def test_a_label_matches_by_spelling_before_meaning():
     assert match_labels(["01", "1", "YES", 2.0, "other"], ["01", "1", "2", "yes"]) == [0, 1, 3, 2, None]
+    assert match_labels(["aa", "Aa", "ab"], ["AA", "Aa", "AB"]) == [None, 1, 2]
     assert match_labels(["TRUE", 0], [False, True]) == [1, 0]

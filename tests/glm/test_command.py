@@ -104,7 +104,10 @@ def test_every_family_has_a_report_that_survives_saving(options, phrases, folder
     assert main(f"glm t.csv {options} --save model.json --json out.json".split()) == 0
     shown = capsys.readouterr().out
     assert all(phrase in " ".join(shown.split()) for phrase in phrases)
-    assert gpucta.load("model.json").summary() == shown
+    again = gpucta.load("model.json").summary()
+    # These tables have cells of one observation, so their raw figures are not saved.
+    assert again.split("Every cell")[0] == shown.split("Every cell")[0]
+    assert again.splitlines()[-1] == shown.splitlines()[-1] and "95% high" in again.split("Every cell")[1]
 
 
 def test_names_stay_text_in_html(folder):
@@ -141,7 +144,8 @@ def test_prediction_needs_only_the_factors_in_the_model():
     ],
 )
 def test_a_damaged_model_is_refused(damage, folder, capsys):
-    fit("sonar.csv", "detected", model="approach_km").save("model.json")
+    write(folder / "twice.csv", {name: [*values, *values] for name, values in sonar.example().items()})
+    fit("twice.csv", "detected", model="approach_km").save("model.json")
     document = json.loads((folder / "model.json").read_text(encoding="utf-8"))
     damage(document["result"])
     (folder / "model.json").write_text(json.dumps(document), encoding="utf-8")

@@ -75,6 +75,27 @@ def test_the_file_holds_no_row(tmp_path):
     assert not any(repr(value) in content for value in table["noise"].tolist())
 
 
+def test_a_rule_is_saved_with_its_coarse_tables_but_not_those_that_list_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 200)
+    table = {"level": rng.normal(y), "grade": rng.integers(0, 5, 200) + y}
+    model = gpucta.ODAClassifier(loo="report").fit(table, y)
+    model.save(tmp_path / "model.json")
+    assert not any(repr(value) in (tmp_path / "model.json").read_text() for value in table["level"].tolist())
+    loaded = gpucta.load(tmp_path / "model.json")
+    assert loaded.result_.findings[1].training.by_attribute == model.result_.findings[1].training.by_attribute != ()
+    assert "single rows were not saved" in loaded.summary()
+
+
+@pytest.mark.parametrize("target", ["y", None])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_table_is_saved_only_if_no_cell_is_one_row(tmp_path, target, copies):
+    table = {"a": list("ppqqqq") * copies, "b": list("rsrsrs") * copies, "y": [0, 1, 1, 0, 0, 0] * copies}
+    gpucta.search_glm(table, target).save(tmp_path / "model.json")
+    assert (load(tmp_path / "model.json").result.counts is None) == (copies == 1)
+    assert gpucta.load(tmp_path / "model.json").summary()
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

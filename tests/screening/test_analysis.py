@@ -139,7 +139,7 @@ def test_any_kind_of_noise_costs_an_effect_about_what_independent_tests_do(kind,
     x, weights = NOISE[kind](rng, (300, 41)), rng.uniform(1, 2, 300) if weighted else None
     categorical = [f"x{j}" for j in range(1, 41)] if kind == "many categories" else []
     x[:, 0] = rng.permutation(300) + 60.0 * y
-    found = gpucta.screen(x, y, weight=weights, categorical=categorical, iterations=8000, threads=1)
+    found = gpucta.screen(x, y, weight=weights, categorical=categorical, iterations=40_000, threads=1)
     assert 1e-4 < found["p"][0] < 0.01
     assert 0.25 < found["p_maxt"][0] / found["p_holm"][0] < 2
 
