@@ -67,11 +67,13 @@ def code_target(
 
 def unfit_reason(dataset: Dataset, place: int, read: Callable[[str], Column]) -> str | None:
     """Why a column that the user did not name should be no attribute, or None."""
-    name = dataset.names[place]
-    if holds_nothing(dataset.columns[place]):
+    name, cells = dataset.names[place], dataset.columns[place]
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "f" and len(cells) and cells.item(0) % 1 > 0:
+        return None  # A fraction settles it, and a wide table has very many such columns.
+    if holds_nothing(cells):
         return "it is empty"
     named_so = _IDENTIFIER_NAME.search(name) is not None
-    if holds_numbers(dataset.columns[place]) and place > 0 and not named_so:
+    if holds_numbers(cells) and place > 0 and not named_so:
         return None
     column = read(name)
     if column.kind != "number":

@@ -1,5 +1,6 @@
 """The kernels of joint permutations, and the step-down, against plain loops."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -57,6 +58,21 @@ def test_a_perfect_rule_overflows_nothing(rows):
     for weights in (None, np.ones(rows)):
         found = joint.observed_statistics(pack_of(y, 2, weights, True), attributes)
         assert found[0, 0] == pytest.approx(rows**0.5 / 2, rel=1e-6)
+
+
+@given(rows=st.integers(2, 1500), share=st.floats(0, 1), ties=st.sampled_from([0, 0.5, 0.995]))
+def test_strides_of_small_keys_find_the_exact_peak(rows, share, ties):
+    rng, ones = np.random.default_rng(rows), min(max(round(share * rows), 1), rows - 1)
+    fresh = np.append(True, rng.random(rows - 1) >= ties)
+    attributes = np.append(np.arange(rows) << 2 | fresh, 0).astype(np.uint32)[None], np.array([rows]), np.array([False])
+    for y in (
+        np.arange(rows) < ones,
+        np.arange(rows) >= rows - ones,
+        *(rng.permutation(rows) < ones for _ in range(9)),
+    ):
+        peak = np.abs(np.append(0, np.cumsum(y * rows - ones))[:-1][fresh]).max()
+        expected = np.float32(peak / (ones * (rows - ones)) * math.sqrt(ones * (rows - ones) / rows))
+        assert joint.observed_statistics(pack_of(y, 2, None, True), attributes)[0, 0] == expected
 
 
 @given(seed=st.integers(0, 10**6), attributes=st.integers(1, 12), block=st.integers(1, 12))

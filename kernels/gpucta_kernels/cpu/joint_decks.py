@@ -1,17 +1,18 @@
 """Decks on the CPU. A row of unweighted cards is one cache line."""
 
-from numpy import uint32, uint64
+from numpy import int64, uint32, uint64
 
 from gpucta_kernels.arrays import Array, Word, Words
 from gpucta_kernels.compiling import inlined, kernel
 from gpucta_kernels.cpu.lanes import aligned
 from gpucta_kernels.cpu.registers import registers
+from gpucta_kernels.cpu.vectors import width_of
 from gpucta_kernels.joint.decks import Pack, drawn_class, shuffle_in
 from gpucta_kernels.orders import row_of
 from gpucta_kernels.prefetching import AHEAD, prefetch
 from gpucta_kernels.streams import State, below, seeded
 
-LANES = _LINE_BYTES = 64
+LANES = 64
 # Where the last part of the lanes' scratch begins, and where it ends.
 _ONES_LEFT, _STREAMS = 4 * LANES, 5 * LANES
 
@@ -28,7 +29,7 @@ def deck_for(pack: Pack) -> Array:
 def fetch_ahead(order: Words, position: int, deck: Array) -> None:
     """A long deck outgrows the cache, and is read at random."""
     cards = deck[row_of(order[uint64(min(position + AHEAD, len(order) - 1))])]
-    for lane in range(0, LANES, _LINE_BYTES // deck.itemsize):
+    for lane in range(0, LANES, int64(width_of(deck))):  # `itemsize` would cost a division for each row.
         prefetch(cards, lane)
 
 

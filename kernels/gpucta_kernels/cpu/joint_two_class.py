@@ -7,6 +7,7 @@ import numpy as np
 from gpucta_kernels.arrays import Array, Flags, Ints, Words
 from gpucta_kernels.compiling import inlined, kernel
 from gpucta_kernels.cpu.joint_decks import LANES, fetch_ahead
+from gpucta_kernels.cpu.joint_strides import Ratio, ratio_of, walk_in_strides
 from gpucta_kernels.cpu.registers import registers
 from gpucta_kernels.joint.decks import Attributes, Pack
 from gpucta_kernels.joint.two_class import Totals, added, at_cut, counted, standardised
@@ -20,21 +21,36 @@ _TOTALS = 3 * LANES
 def sweep_two_classes(pack: Pack, attributes: Attributes, deck: Array, found: Array, column: int) -> None:
     """Put the statistics in `found`, from this column on."""
     totals: Array = np.zeros((2, _TOTALS), pack.whole)
-    (_weighted if pack.weighted else _unweighted)(*attributes, deck, totals, found, column)
+    ratio = ratio_of(len(deck), int(np.count_nonzero(pack.observed & 1)))
+    (_weighted if pack.weighted else _unweighted)(*attributes, deck, totals, found, column, ratio)
 
 
 @kernel
 def _unweighted(
-    orders: Words, lengths: Ints, categorical: Flags, deck: Array, totals: Array, found: Array, column: int
+    orders: Words,
+    lengths: Ints,
+    categorical: Flags,
+    deck: Array,
+    totals: Array,
+    found: Array,
+    column: int,
+    ratio: Ratio,
 ) -> None:
-    _sweep(orders, lengths, categorical, deck, totals, found, column, False)
+    _sweep(orders, lengths, categorical, deck, totals, found, column, ratio, False)
 
 
 @kernel
 def _weighted(
-    orders: Words, lengths: Ints, categorical: Flags, deck: Array, totals: Array, found: Array, column: int
+    orders: Words,
+    lengths: Ints,
+    categorical: Flags,
+    deck: Array,
+    totals: Array,
+    found: Array,
+    column: int,
+    ratio: Ratio,
 ) -> None:
-    _sweep(orders, lengths, categorical, deck, totals, found, column, True)
+    _sweep(orders, lengths, categorical, deck, totals, found, column, ratio, True)
 
 
 @inlined
@@ -46,6 +62,7 @@ def _sweep(
     totals: Array,
     found: Array,
     column: int,
+    ratio: Ratio,
     weighted: bool,
 ) -> None:
     whole, everyone, present = totals.dtype.type, totals[0], totals[1]
@@ -57,6 +74,8 @@ def _sweep(
         order, peaks = orders[j, : lengths[j]], registers(LANES, whole)
         if categorical[j]:
             _walk(order, deck, present, peaks, True, weighted, whole)
+        elif not weighted and len(order) == len(deck):
+            walk_in_strides(order, deck, ratio, peaks, whole)
         else:
             _walk(order, deck, present, peaks, False, weighted, whole)
         results = found[j, column : column + LANES]
