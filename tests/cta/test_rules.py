@@ -73,6 +73,14 @@ def test_rule_and_loo_match_listing_and_refits(column, priors, direction):
     assert diagonals(found.evidence.loo, weighted) == oracle.totals(oracle.rightly_left_out(rows, *terms))
 
 
+@settings(max_examples=settings().max_examples // 2)
+@given(columns(130), PRIORS, DIRECTIONS)
+def test_long_attributes_match_too(column, priors, direction):
+    """Without weights, they are passed over in runs."""
+    rows = [oracle.Row(row.value, row.label, 1) for row in column[0]]
+    test_rule_and_loo_match_listing_and_refits.hypothesis.inner_test((rows, column[1], False), priors, direction)
+
+
 @given(columns(6), PRIORS, DIRECTIONS, st.booleans())
 def test_p_matches_listing_every_permutation(column, priors, direction, guarded):
     rows, categorical, weighted = column

@@ -15,7 +15,7 @@ maximum forward and one backward, and the fold's rule is the best of the four.
 A rule is numbered `2 * contender + class on the left`, and -1 is none.
 """
 
-from numpy import uint64
+from numpy import uint32, uint64
 
 from gpucta_kernels.arrays import Array, Codes, Floats, Word, Words
 from gpucta_kernels.compiling import inlined, shared
@@ -43,6 +43,7 @@ from gpucta_kernels.two_class.criterion import (
 _CUT, _ONES, _WEIGHT0, _WEIGHT1, _LATER = range(5)
 SCRATCH_FIELDS = 6
 _FAR = 1e300
+_RUN = 16  # Without weights, a count of so many rows shows that most runs hold no cut worth a look.
 
 # (criterion, unweighted sensitivity, order of preference, rule). A criterion of -1 is inadmissible.
 Merit = tuple[float, float, float, int]
@@ -110,15 +111,32 @@ def _best_criterion(order: Words, weights: Floats, terms: Terms) -> float:
     edges = 1, min(first + 1, last), max(first + 1, last), len(order)
     for part in range(3):
         high, low = -_FAR, _FAR
-        for position in range(uint64(edges[part]), uint64(edges[part + 1])):
-            barred = _FAR * (not is_fresh(order[position]))  # No branch, and nothing slow between maximum and maximum.
-            high = lead - barred if lead - barred > high else high
-            low = lead + barred if lead + barred < low else low
-            lead += _lead_of(order[position], weights, scale0, scale1)
+        for start in range(edges[part], edges[part + 1], _RUN):
+            if not len(weights) and start + _RUN <= edges[part + 1]:
+                ones = _ones_in_run(order, start)
+                rise, fall = scale0 * (_RUN - ones), scale1 * ones
+                if lead + rise <= high and lead - fall >= low:
+                    lead += rise - fall
+                    continue
+            for position in range(uint64(start), uint64(min(start + _RUN, edges[part + 1]))):
+                barred = _FAR * (
+                    not is_fresh(order[position])
+                )  # No branch, and nothing slow between maximum and maximum.
+                high = lead - barred if lead - barred > high else high
+                low = lead + barred if lead + barred < low else low
+                lead += _lead_of(order[position], weights, scale0, scale1)
         early, late = part == 0 or (part == 1 and first >= last), part == 2 or (part == 1 and first >= last)
         most = most if (early and opening) or (late and not closing) else max(most, high)
         least = least if (early and not opening) or (late and closing) else min(least, low)
     return max(scale1 * weight1 + most if admitted & 1 else -1.0, scale0 * weight0 - least if admitted & 2 else -1.0)
+
+
+@inlined
+def _ones_in_run(order: Words, start: int) -> int:
+    marks = uint32(0)
+    for i in range(_RUN):
+        marks = uint32(marks + (order[uint64(start + i)] & uint32(2)))
+    return int(marks) >> 1
 
 
 @inlined
@@ -132,17 +150,23 @@ def _gather_contenders(order: Words, weights: Floats, terms: Terms, floor: float
     high = floor - scale1 * weight1 if admitted & 1 else _FAR
     low = scale0 * weight0 - floor if admitted & 2 else -_FAR
     count, ones, left0, left1 = 0, 0, 0.0, 0.0
-    for position in range(len(order)):
-        entry = order[position]
-        lead = scale0 * left0 - scale1 * left1
-        if ((lead >= high) | (lead <= low)) & is_fresh(entry) & (position > 0):
-            scratch[count, _CUT], scratch[count, _ONES] = position, ones
-            scratch[count, _WEIGHT0], scratch[count, _WEIGHT1] = left0, left1
-            count += 1
-        weight, label = weight_of(entry, weights), mark_of(entry)
-        left0 += weight * (1 - label)
-        left1 += weight * label
-        ones += label
+    for first in range(0, len(order), _RUN):
+        if not len(weights) and first + _RUN <= len(order):
+            lead, more = scale0 * left0 - scale1 * left1, _ones_in_run(order, first)
+            if lead + scale0 * (_RUN - more) < high and lead - scale1 * more > low:
+                ones, left0, left1 = ones + more, left0 + (_RUN - more), left1 + more
+                continue
+        for position in range(first, min(first + _RUN, len(order))):
+            entry = order[position]
+            lead = scale0 * left0 - scale1 * left1
+            if ((lead >= high) | (lead <= low)) & is_fresh(entry) & (position > 0):
+                scratch[count, _CUT], scratch[count, _ONES] = position, ones
+                scratch[count, _WEIGHT0], scratch[count, _WEIGHT1] = left0, left1
+                count += 1
+            weight, label = weight_of(entry, weights), mark_of(entry)
+            left0 += weight * (1 - label)
+            left1 += weight * label
+            ones += label
     return count
 
 
