@@ -19,6 +19,15 @@ def double(x):
 
 double(1)
 """
+COMMANDS = [
+    "tree patients.csv --class died --save model.json",
+    *(f"{name} patients.csv --class died" for name in ("oda", "screen", "family", "decompose", "balance")),
+    *(f"{name} patients.csv --target died" for name in ("cart", "chaid", "compare", "glm")),
+    "power --ess 30",
+    "predict model.json new_patients.csv",
+    "report model.json",
+    "--help",
+]
 SMALL_PROGRAM = "OPEN radar.dat; VARS return x1 TO x34; CLASS return; ATTR x3 TO x8; MC ITER 1000; {} GO;"
 
 
@@ -35,9 +44,7 @@ def main() -> None:
     jobs = {
         "small tree program": ["run", "tree.pgm"],
         "small UniODA program": ["run", "oda.pgm"],
-        "`gpucta tree` on a small CSV": ["tree", "patients.csv", "--class", "died"],
-        "`gpucta --help`": ["--help"],
-    }
+    } | {f"`gpucta {line.split()[0]}`": line.split() for line in COMMANDS}
     commands = {"baseline": ["baseline.py"]} | {name: ["-m", "gpucta", *words] for name, words in jobs.items()}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
