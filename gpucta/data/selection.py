@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucta.data.arrow import holds_numbers
 from gpucta.data.coding import Role, code_column, code_target, unfit_reason
-from gpucta.data.columns import Column
+from gpucta.data.columns import Column, decode
 from gpucta.data.dataset import Dataset, listing
 from gpucta.data.filters import Condition, MissingCode, MissingCodes, passing_rows
 from gpucta.data.frames import as_cells, as_dataset
@@ -151,7 +151,17 @@ class _Rows:
             self._observations(self.missing.column(self.dataset.find(attribute.name)).lacking & self._excluded)
             for attribute in (attributes if self._excluded.any() else ())
         ]
-        return Dropped(self._observations(self._lacking), self._observations(self._excluded), tuple(lacking))
+        missing = self._observations(self._lacking & ~self._blank())
+        return Dropped(missing, self._observations(self._excluded), tuple(lacking))
+
+    def _blank(self) -> Flags:
+        """The empty rows of a sheet or a text file, which are no observations at all."""
+        blank = self._lacking & (self.dataset.line_of is not None)
+        for place in range(len(self.dataset.names)):
+            if not blank.any():
+                break
+            blank &= decode(self.dataset, place).lacking
+        return blank
 
     def _observations(self, rows: Flags) -> int:
         return int(np.count_nonzero(rows) if self._counts is None else self._counts[rows].sum())

@@ -50,7 +50,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
     sample = sample_of(saved(tmp_path, SAVED_AS[way]))
     assert sample.attributes == (Variable("größe"), Variable("stadt", True, ("Köln", "Zürich")))
     np.testing.assert_array_equal(sample.x, [[1.5, 2.25, np.nan, 1234.5], [1, 0, 1, 0]])
-    assert sample.y.tolist() == [0, 1, 0, 1]
+    assert (sample.y.tolist(), sample.dropped.missing) == ([0, 1, 0, 1], 0)
 
 
 @pytest.mark.parametrize("way", SAVED_AS)
