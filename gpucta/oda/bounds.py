@@ -11,10 +11,10 @@ import numpy as np
 
 from gpucta.oda.decks import decks_of
 from gpucta.oda.problem import Problem
+from gpucta.oda.two_class_bounds import SMALLEST_BOUND
 from gpucta_kernels.arrays import Floats
 from gpucta_kernels.several_classes.dealing import CLASSES, PAIRS, Deck
 
-_SMALLEST = 1e-300
 _LOPSIDED = 1e-13  # The chance, allowed for apart, that a class is dealt much less weight than its share.
 _TILTS = np.geomspace(1e-5, 300, 80)[:, None]  # Chernoff's parameter, times the largest worth of a row.
 
@@ -26,7 +26,7 @@ def upper_bound(problem: Problem, observed: float, classes_alone: bool = False) 
     rules = cuts if problem.graph.ordered else levels * math.log(classes)
     floor = observed - problem.scaling[1]
     logs = (min(_log_bound(deck, floor, rules), 0.0) for deck in decks_of(problem, classes_alone))
-    return max(math.exp(sum(logs)), _SMALLEST)
+    return max(math.exp(sum(logs)), SMALLEST_BOUND)
 
 
 def _log_bound(deck: Deck, floor: float, rules: float) -> float:

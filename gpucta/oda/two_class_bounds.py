@@ -12,7 +12,7 @@ from gpucta_kernels.two_class.trials import BLOCKS, LENGTH, ONES, SCALE0, SCALE1
 
 # A p that is proven to be below this is given as its bound.
 NEGLIGIBLE = 1e-10
-_SMALLEST = 1e-300
+SMALLEST_BOUND = 1e-300
 
 
 def unweighted_bounds(specs: Floats, categorical: Flags) -> Floats:
@@ -74,4 +74,4 @@ def _log_rules(blocks: Floats, categorical: Flags | bool) -> Floats:
 
 
 def _chance(log: Floats) -> Floats:
-    return np.exp(np.clip(log, math.log(_SMALLEST), 0))
+    return np.exp(np.clip(log, math.log(SMALLEST_BOUND), 0))

@@ -4,13 +4,13 @@ from numpy import int64, uint32, uint64
 
 from gpucta_kernels.arrays import Array, Word, Words
 from gpucta_kernels.compiling import inlined, kernel
-from gpucta_kernels.cpu.lanes import aligned
+from gpucta_kernels.cpu.lanes import aligned, keep_stream, stream_at
 from gpucta_kernels.cpu.registers import registers
 from gpucta_kernels.cpu.vectors import width_of
 from gpucta_kernels.joint.decks import Pack, drawn_class, shuffle_in
 from gpucta_kernels.orders import row_of
 from gpucta_kernels.prefetching import AHEAD, prefetch
-from gpucta_kernels.streams import State, below, seeded
+from gpucta_kernels.streams import below, seeded
 
 LANES = 64
 # Where the last part of the lanes' scratch begins, and where it ends.
@@ -33,32 +33,23 @@ def fetch_ahead(order: Words, position: int, deck: Array) -> None:
         prefetch(cards, lane)
 
 
-@inlined
-def _stream(streams: Words, lane: Word) -> State:
-    return streams[lane], streams[LANES + lane], streams[2 * LANES + lane], streams[3 * LANES + lane]
-
-
-@inlined
-def _keep(streams: Words, lane: Word, state: State) -> None:
-    streams[lane], streams[LANES + lane], streams[2 * LANES + lane], streams[3 * LANES + lane] = state
-
-
 @kernel
 def deal(moving: Array, staying: Array, ones: int, key: Word, first: int, deck: Array) -> None:
     rows, streams, picks = len(deck), registers(_STREAMS, uint32), registers(LANES, uint32)
     for lane in range(LANES):
-        _keep(streams, lane, seeded(key, first + lane))
+        keep_stream(streams, lane, LANES, seeded(key, first + lane))
         streams[_ONES_LEFT + lane] = ones
     for row in range(rows):
         if ones:
             for lane in range(LANES):
-                state, ones_left, label = drawn_class(_stream(streams, lane), streams[_ONES_LEFT + lane], rows - row)
-                _keep(streams, lane, state)
+                state, ones_left = stream_at(streams, lane, LANES), streams[_ONES_LEFT + lane]
+                state, ones_left, label = drawn_class(state, ones_left, rows - row)
+                keep_stream(streams, lane, LANES, state)
                 streams[_ONES_LEFT + lane], deck[row, lane] = ones_left, label
         else:
             for lane in range(LANES):
-                state, picks[lane] = below(_stream(streams, lane), row + 1)
-                _keep(streams, lane, state)
+                state, picks[lane] = below(stream_at(streams, lane, LANES), row + 1)
+                keep_stream(streams, lane, LANES, state)
             for lane in range(LANES):
                 prefetch(deck, picks[lane] * LANES + lane)
             for lane in range(LANES):

@@ -21,7 +21,7 @@ _TOTALS = 3 * LANES
 def sweep_two_classes(pack: Pack, attributes: Attributes, deck: Array, found: Array, column: int) -> None:
     """Put the statistics in `found`, from this column on."""
     totals: Array = np.zeros((2, _TOTALS), pack.whole)
-    ratio = ratio_of(len(deck), int(np.count_nonzero(pack.observed & 1)))
+    ratio = ratio_of(len(deck), pack.ones)
     (_weighted if pack.weighted else _unweighted)(*attributes, deck, totals, found, column, ratio)
 
 

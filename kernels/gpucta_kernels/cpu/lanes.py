@@ -37,13 +37,24 @@ def begin(lanes: Words, key: Word, first: int, ones: int, note: int) -> None:
 
 
 @inlined
+def stream_at(words: Words, lane: Word, count: int) -> State:
+    """The streams of `count` lanes lie word by word. `count` must be a constant."""
+    return words[lane], words[count + lane], words[2 * count + lane], words[3 * count + lane]
+
+
+@inlined
+def keep_stream(words: Words, lane: Word, count: int, state: State) -> None:
+    words[lane], words[count + lane], words[2 * count + lane], words[3 * count + lane] = state
+
+
+@inlined
 def load(lanes: Words, lane: int) -> tuple[State, Word]:
-    return (lanes[lane], lanes[LANES + lane], lanes[2 * LANES + lane], lanes[3 * LANES + lane]), lanes[ONES_LEFT + lane]
+    return stream_at(lanes, lane, LANES), lanes[ONES_LEFT + lane]
 
 
 @inlined
 def store(lanes: Words, lane: int, state: State, ones_left: Word) -> None:
-    lanes[lane], lanes[LANES + lane], lanes[2 * LANES + lane], lanes[3 * LANES + lane] = state
+    keep_stream(lanes, lane, LANES, state)
     lanes[ONES_LEFT + lane] = ones_left
 
 
